@@ -1,0 +1,54 @@
+import { StatusError } from "./status.js";
+
+/** The longest delay that `setTimeout` takes. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/**
+ * What travels with one call besides its request. It stands in for AbortSignal, which costs more to create than a
+ * Lookup takes, and it sets a timer only when the call really has to wait.
+ */
+export class Call {
+  /** The project named in an HTTP path. It replaces the one in the request. */
+  projectId: string | undefined = undefined;
+  /** Headers that the callee wants sent with the reply. */
+  replyMetadata: Record<string, string> | undefined = undefined;
+  #cancelled = false;
+  #onCancel: (() => void) | undefined;
+
+  /** @param deadline When the caller stops waiting, in the terms of `performance.now()`. */
+  constructor(readonly deadline = Infinity) {}
+
+  /** Records that the caller has gone away. */
+  cancel(): void {
+    this.#cancelled = true;
+    this.#onCancel?.();
+  }
+
+  /** Throws CANCELLED or DEADLINE_EXCEEDED if nobody waits for the reply any longer. */
+  throwIfAbandoned(): void {
+    if (this.#cancelled || performance.now() >= this.deadline) throw this.#abandonment();
+  }
+
+  /** Settles as `promise` does, unless the call is abandoned first. A call waits for one thing at a time. */
+  async waitFor<T>(promise: Promise<T>): Promise<T> {
+    let timer: NodeJS.Timeout | undefined;
+    const abandoned = new Promise<never>((_, reject) => {
+      this.#onCancel = () => reject(this.#abandonment());
+      const delay = this.deadline - performance.now();
+      if (this.#cancelled) this.#onCancel();
+      else if (delay < MAX_TIMER_MS) timer = setTimeout(this.#onCancel, Math.max(delay, 0));
+    });
+    try {
+      return await Promise.race([promise, abandoned]);
+    } finally {
+      clearTimeout(timer);
+      this.#onCancel = undefined;
+    }
+  }
+
+  #abandonment(): StatusError {
+    return this.#cancelled
+      ? new StatusError("CANCELLED", "The call was cancelled.")
+      : new StatusError("DEADLINE_EXCEEDED", "The deadline passed before the call finished.");
+  }
+}
