@@ -1,0 +1,18 @@
+import type { EngineOptions } from "../engine/options.js";
+
+export interface ServerOptions extends Partial<EngineOptions> {
+  /** Where to listen: `HOST:PORT`, `[IPV6]:PORT`, `HOST` or `:PORT`. Port 0 picks a free one. Default `127.0.0.1:0`. */
+  readonly hostPort?: string;
+  /** A file of bearer tokens, one a line. Requests must then carry one of them. */
+  readonly tokenFile?: string;
+  /** A PEM file with the certificate chain. With `tlsKey`, the port speaks TLS only. */
+  readonly tlsCert?: string;
+  /** A PEM file with the certificate's private key. */
+  readonly tlsKey?: string;
+  /** Serve an address other than loopback without tokens, and under any host name. */
+  readonly allowAnonymous?: boolean;
+  /** Let `POST /reset` erase a store that persists. */
+  readonly allowReset?: boolean;
+  /** The project that `env` names. Every project is served, whatever this says. */
+  readonly project?: string;
+}
