@@ -1,0 +1,38 @@
+import { statSync } from "node:fs";
+import { messageOf } from "../../protocol/status.js";
+import { generatedPathOf } from "./paths.js";
+
+const POLL_MS = 200;
+
+/**
+ * Calls `onChange` within half a second of any edit, creation or removal that follows this call, until the function
+ * that it returns is called. It does not keep the process alive.
+ *
+ * It polls, since file events miss folders that do not exist yet and do not cross a container's bind mounts. A change
+ * counts once two polls agree on it, so that a file is not read in the middle of being saved.
+ */
+export function watchIndexFile(path: string, onChange: () => void): () => void {
+  const paths = [...new Set([path, generatedPathOf(path)])];
+  const poll = (): string => paths.map(versionOf).join();
+  let reported = poll();
+  let previous = reported;
+  const timer = setInterval(() => {
+    const current = poll();
+    const settled = current === previous;
+    previous = current;
+    if (settled && current !== reported) {
+      reported = current;
+      onChange();
+    }
+  }, POLL_MS).unref();
+  return () => clearInterval(timer);
+}
+
+function versionOf(path: string): string {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "missing";
+  } catch (error) {
+    return messageOf(error);
+  }
+}
