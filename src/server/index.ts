@@ -1,18 +1,16 @@
 import { openEngine } from "../engine/engine.js";
+import { SetupError } from "../protocol/status.js";
 import { Access } from "./access.js";
-import { parseAddress, resolveHost } from "./address.js";
-import { controlEndpoints } from "./control.js";
+import { dialAddress, resolveAddress } from "./address.js";
+import { controlService } from "./control.js";
 import { datastoreService } from "./datastore-service.js";
 import { emulatorEnv } from "./env.js";
-import { grpcHandler } from "./grpc.js";
-import { httpHandler } from "./http.js";
+import { healthService } from "./health.js";
 import type { ServerOptions } from "./options.js";
 import { Port } from "./port.js";
 import { Router } from "./router.js";
-import { loadTls } from "./tls.js";
 
-export { SetupError } from "../protocol/status.js";
-export type { ServerOptions };
+export { type ServerOptions, SetupError };
 
 export interface Server extends AsyncDisposable {
   /** The address with its real port, as `DATASTORE_EMULATOR_HOST` takes it. */
@@ -33,40 +31,44 @@ export interface Server extends AsyncDisposable {
  * Rejects with a `SetupError`, and leaves nothing open, if the options cannot be met.
  */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
-  const { store = "memory", log = () => {}, allowReset = false } = options;
-  const address = parseAddress(options.hostPort ?? "127.0.0.1:0");
-  const ips = await resolveHost(address.host);
-  const access = new Access(address.host, ips, options);
+  const { store = "memory", log = () => {}, tlsCert, tlsKey } = options;
+  const address = await resolveAddress(options.hostPort ?? "127.0.0.1:0");
+  const access = await Access.create(address, options);
+  const secure = tlsCert !== undefined || tlsKey !== undefined;
+  const tls = secure ? (await import("./tls.js")).createTlsServer(tlsCert, tlsKey) : undefined;
 
   // The port comes first, so that a taken one leaves the store untouched. Early connections wait for the engine.
-  const port = await Port.open(address, ips, await loadTls(options), log);
+  const port = await Port.open(address, tls, log);
   const engine = await openEngine({ ...options, store, log }).catch(async (error: unknown) => {
     await port.close();
     throw error;
   });
 
-  let requestClose: () => void;
-  const closed = new Promise<void>((resolve) => (requestClose = resolve)).then(async () => {
+  let shutDown!: () => void;
+  const stopping = new Promise<void>((resolve) => (shutDown = resolve));
+  const closed = stopping.then(async () => {
     await port.close();
     await engine.close();
   });
-  const close = (): Promise<void> => {
-    requestClose();
+
+  function close(): Promise<void> {
+    shutDown();
     return closed;
-  };
+  }
 
-  const control = controlEndpoints({ engine, allowReset, close, log });
-  const router = new Router([datastoreService(engine)]);
-  port.serve(grpcHandler(router, access, log), httpHandler(router, control.endpoints, access, log));
+  async function reset(): Promise<void> {
+    if (engine.durable && !options.allowReset) {
+      throw new SetupError(
+        "The store keeps its data on disk. To let it be erased, start the server with --allow-reset.",
+      );
+    }
+    await engine.reset();
+  }
 
-  const env = emulatorEnv(port.hostPort, options.project, options.tlsCert !== undefined);
-  return {
-    hostPort: port.hostPort,
-    port: port.number,
-    env,
-    closed,
-    reset: control.reset,
-    close,
-    [Symbol.asyncDispose]: close,
-  };
+  const services = [datastoreService(engine), controlService({ durable: engine.durable, reset, shutDown }, log)];
+  port.serve(new Router([...services, healthService(services, stopping)]), access);
+
+  const hostPort = dialAddress(address.host, port.number);
+  const env = emulatorEnv(hostPort, options.project, secure);
+  return { hostPort, port: port.number, env, closed, reset, close, [Symbol.asyncDispose]: close };
 }

@@ -1,0 +1,113 @@
+// Plain HTTP requests, over HTTP/1.1 or HTTP/2.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import { encodeUtf8 } from "../protocol/bytes.js";
+import { Call } from "../protocol/call.js";
+import { MAX_REQUEST_BYTES } from "../protocol/datastore.js";
+import { invalidArgument } from "../protocol/status.js";
+import type { Access } from "./access.js";
+import { decompress } from "./decompress.js";
+import { type Log, requestTooLarge, toStatusError } from "./errors.js";
+import { errorReply } from "./rest.js";
+import type { HttpReply, Route, Router } from "./router.js";
+
+type Request = IncomingMessage | Http2ServerRequest;
+type Response = ServerResponse | Http2ServerResponse;
+
+export type HttpHandler = (request: Request, response: Response) => void;
+
+export function textReply(status: number, line: string): HttpReply {
+  return { status, contentType: "text/plain; charset=utf-8", body: encodeUtf8(`${line}\n`) };
+}
+
+export function httpHandler(router: Router, access: Access, log: Log): HttpHandler {
+  async function answer(request: Request, path: string, query: string, call: Call): Promise<HttpReply> {
+    const { method: verb = "", headers } = request;
+    const route = router.route(verb, path);
+    access.check(route?.audience ?? "user", verb, headers, () => request.socket.remoteAddress);
+    if (!route) return textReply(404, "Not Found");
+    const params = paramsOf(route, path);
+    let body = await readBody(request);
+    const encoding = headers["content-encoding"]?.toLowerCase();
+    if (encoding && encoding !== "identity" && body.length > 0) body = await decompress(body, encoding);
+    return route.handle({ headers, params, query, body, call });
+  }
+
+  return (request, response) => {
+    const { url = "" } = request;
+    const [path = ""] = url.split("?", 1);
+    const call = new Call();
+    const refusal = (error: unknown): HttpReply => errorReply(toStatusError(error, path, log), request.headers);
+    let waiting = true;
+    response.on("close", () => {
+      if (waiting) call.cancel();
+      waiting = false;
+    });
+    void answer(request, path, url.slice(path.length + 1), call)
+      .catch(refusal)
+      .then((reply) => {
+        if (!waiting) return;
+        waiting = false;
+        try {
+          send(request, response, reply, call.replyMetadata);
+        } catch (badHeader) {
+          for (const name of response.getHeaderNames()) response.removeHeader(name);
+          send(request, response, refusal(badHeader));
+        }
+      });
+  };
+}
+
+function paramsOf(route: Route, path: string): Record<string, string> {
+  const params = route.path.exec(path)?.groups ?? {};
+  try {
+    for (const [name, value = ""] of Object.entries<string | undefined>(params))
+      params[name] = decodeURIComponent(value);
+  } catch {
+    throw invalidArgument(`The path ${path} is not valid percent-encoded UTF-8.`);
+  }
+  return params;
+}
+
+/** Rejects as soon as the body is known to be too large, and never gives a part of one. */
+function readBody(request: Request): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    if (Number(request.headers["content-length"]) > MAX_REQUEST_BYTES) return reject(requestTooLarge());
+    let chunks: Buffer[] = [];
+    let received = 0;
+    request.on("data", (chunk: Buffer) => {
+      received += chunk.length;
+      if (received <= MAX_REQUEST_BYTES) chunks.push(chunk);
+      else if (chunks.length > 0) {
+        chunks = [];
+        reject(requestTooLarge());
+      }
+    });
+    request.on("end", () => {
+      // Over HTTP/2, a request that is cut off also ends. Nobody waits for its answer.
+      if (request.aborted) return;
+      resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks));
+      chunks = [];
+    });
+  });
+}
+
+function send(request: Request, response: Response, reply: HttpReply, metadata?: Record<string, string>): void {
+  // The two kinds of response agree on what is used here, but TypeScript cannot call a union of their overloads.
+  const sink = response as ServerResponse;
+  sink.writeHead(reply.status, {
+    ...metadata,
+    ...reply.headers,
+    "content-type": reply.contentType,
+    "content-length": reply.body.length,
+    "x-content-type-options": "nosniff",
+  });
+  if (request.readableEnded || request.httpVersionMajor === 2) {
+    sink.end(reply.body, "latin1");
+  } else {
+    // Many clients read only after they have sent everything. Closing on them would lose the answer to a broken pipe.
+    sink.write(reply.body, "latin1");
+    request.once("end", () => sink.end());
+  }
+  request.resume();
+}

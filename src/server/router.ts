@@ -1,0 +1,72 @@
+// What the port serves, as tables. The transports know these types and no particular service.
+//
+// A table holds only names and paths, so it costs nothing at start-up. A service whose code is large
+// imports it inside its handlers.
+import type { IncomingHttpHeaders } from "node:http2";
+import type { Bytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
+import type { Audience } from "./access.js";
+
+/** Takes an encoded request message and gives the encoded reply. A refusal is a `StatusError`. */
+export type Unary = (request: Uint8Array, call: Call) => Promise<Bytes>;
+
+/** A gRPC method, with one reply or a stream of them. */
+export type Method = { readonly audience: Audience } & (
+  { readonly unary: Unary } | { readonly stream: (request: Uint8Array, call: Call) => AsyncIterable<Bytes> }
+);
+
+export interface HttpRequest {
+  readonly headers: IncomingHttpHeaders;
+  /** The named groups of the route's path, percent-decoded. */
+  readonly params: Readonly<Record<string, string>>;
+  /** What follows the `?`. */
+  readonly query: string;
+  /** Whole and decompressed. */
+  readonly body: Buffer;
+  readonly call: Call;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  readonly contentType: string;
+  readonly body: Bytes;
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** An HTTP endpoint. `restRoute` makes one from a gRPC method. */
+export interface Route {
+  /** A route for GET serves HEAD too. */
+  readonly verb: string;
+  /** Anchored at both ends, and matched before percent-decoding. */
+  readonly path: RegExp;
+  readonly audience: Audience;
+  readonly handle: (request: HttpRequest) => HttpReply | Promise<HttpReply>;
+}
+
+export interface Service {
+  /** The service's full name, and its methods by theirs. */
+  readonly grpc?: { readonly name: string; readonly methods: Readonly<Record<string, Method>> };
+  readonly routes?: readonly Route[];
+}
+
+export class Router {
+  readonly #methods = new Map<string, Method>();
+  readonly #routes: readonly Route[];
+
+  constructor(services: readonly Service[]) {
+    this.#routes = services.flatMap(({ routes = [] }) => routes);
+    for (const { name: service, methods } of services.flatMap(({ grpc }) => grpc ?? [])) {
+      for (const [name, method] of Object.entries(methods)) this.#methods.set(`/${service}/${name}`, method);
+    }
+  }
+
+  method(path: string): Method | undefined {
+    return this.#methods.get(path);
+  }
+
+  /** The first route that matches. */
+  route(verb: string, path: string): Route | undefined {
+    if (verb === "HEAD") verb = "GET";
+    return this.#routes.find((route) => route.verb === verb && route.path.test(path));
+  }
+}
