@@ -1,7 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import { StatusError } from "./status.js";
 
 /** The longest delay that `setTimeout` takes. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
+/** How long one call may keep the others waiting. */
+const SLICE_MS = 1;
 
 /**
  * What travels with one call besides its request. It stands in for AbortSignal, which costs more to create than a
@@ -13,6 +16,7 @@ export class Call {
   /** Headers that the callee wants sent with the reply. */
   replyMetadata: Record<string, string> | undefined = undefined;
   #cancelled = false;
+  #sliceEnd: number | undefined;
   #onCancel: (() => void) | undefined;
 
   /** @param deadline When the caller stops waiting, in the terms of `performance.now()`. */
@@ -27,6 +31,19 @@ export class Call {
   /** Throws CANCELLED or DEADLINE_EXCEEDED if nobody waits for the reply any longer. */
   throwIfAbandoned(): void {
     if (this.#cancelled || performance.now() >= this.deadline) throw this.#abandonment();
+  }
+
+  /** Long work asks this between its steps, and if so awaits `pause()`. */
+  isPauseDue(): boolean {
+    const now = performance.now();
+    return now > (this.#sliceEnd ??= now + SLICE_MS);
+  }
+
+  /** Lets other calls run, and throws if this one is abandoned. */
+  async pause(): Promise<void> {
+    await setImmediate();
+    this.#sliceEnd = undefined;
+    this.throwIfAbandoned();
   }
 
   /** Settles as `promise` does, unless the call is abandoned first. A call waits for one thing at a time. */
