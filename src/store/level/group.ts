@@ -1,0 +1,66 @@
+import { compareBytes, type Bytes } from "../../protocol/bytes.js";
+import type { Write } from "../buffered-batch.js";
+import { getEach } from "../get-each.js";
+import type { Range, Reader, Row } from "../store.js";
+import type { LevelReader } from "./level-reader.js";
+
+/** Updates that reach the disk together, with one fsync. */
+export class Group {
+  /** By table and key. A row without a value is deleted. */
+  readonly tables = new Map<Bytes, Map<Bytes, Bytes | undefined>>();
+  lastTime: number;
+  readonly written: Promise<void>;
+  succeed!: () => void;
+  fail!: (error: Error) => void;
+
+  constructor(readonly firstTime: number) {
+    this.lastTime = firstTime;
+    this.written = new Promise((resolve, reject) => ([this.succeed, this.fail] = [resolve, reject]));
+  }
+
+  add(writes: readonly Write[], time: number): void {
+    this.lastTime = time;
+    for (const { table, key, value } of writes) {
+      let rows = this.tables.get(table);
+      if (!rows) this.tables.set(table, (rows = new Map<Bytes, Bytes | undefined>()));
+      rows.set(key, value);
+    }
+  }
+}
+
+/** Reads LevelDB as it will be once the groups, oldest first, are written. No group may grow during a read. */
+export class QueuedReader implements Reader {
+  constructor(
+    private readonly stored: LevelReader,
+    private readonly groups: readonly Group[],
+  ) {}
+
+  get(table: Bytes, keys: readonly Bytes[], maxBytes = Infinity): Promise<(Bytes | undefined)[]> {
+    const queued = this.groups.map((group) => group.tables.get(table));
+    const read = (key: Bytes): Bytes | undefined => {
+      const newest = queued.findLast((rows) => rows?.has(key));
+      return newest ? newest.get(key) : this.stored.getNow(table, key);
+    };
+    return Promise.resolve(getEach(keys, maxBytes, read));
+  }
+
+  async scan(table: Bytes, range: Range, limit: number, reverse = false): Promise<Row[]> {
+    const queued = new Map<Bytes, Bytes | undefined>();
+    for (const group of this.groups) {
+      for (const [key, value] of group.tables.get(table) ?? []) {
+        if (key >= range.from && key < range.to) queued.set(key, value);
+      }
+    }
+    const stored = await this.stored.scan(table, range, limit + queued.size, reverse);
+    if (queued.size === 0) return stored;
+    const rows = stored.filter(({ key }) => !queued.has(key));
+    for (const [key, value] of queued) if (value !== undefined) rows.push({ key, value });
+    return rows.sort((a, b) => (reverse ? -1 : 1) * compareBytes(a.key, b.key)).slice(0, limit);
+  }
+
+  /** Only background work asks this, and it can wait for the disk. */
+  async nextTable(from: Bytes): Promise<Bytes | undefined> {
+    await this.groups.at(-1)?.written;
+    return this.stored.nextTable(from);
+  }
+}

@@ -1,0 +1,237 @@
+// The disk store. Updates run one at a time and join a group. While one group is being fsynced the next fills up, so
+// many commits share one fsync. An update reads through the groups ahead of it; a snapshot sees only what is durable.
+import { statfs } from "node:fs/promises";
+import { ClassicLevel } from "classic-level";
+import { toBuffer, type Bytes } from "../../protocol/bytes.js";
+import { messageOf, SetupError, StatusError } from "../../protocol/status.js";
+import { BufferedBatch } from "../buffered-batch.js";
+import { Clock } from "../clock.js";
+import type { Batch, Snapshot, Store } from "../store.js";
+import { Turns } from "../turns.js";
+import { Compactor } from "./compactor.js";
+import { Group, QueuedReader } from "./group.js";
+import { levelKey, LevelReader, type Level, type LevelSnapshot } from "./level-reader.js";
+
+const WRITE_BUFFER_BYTES = 16 << 20;
+const LEVEL_OPTIONS = { writeBufferSize: WRITE_BUFFER_BYTES, cacheSize: 48 << 20, maxOpenFiles: 1000 };
+const AS_BUFFER = { valueEncoding: "buffer" };
+const SYNC = { sync: true };
+const RECOVERY_INTERVAL_MS = 1000;
+
+/** The store's own rows are in a table with an empty name. */
+const OWN_TABLE = "";
+/** The time of the last update. */
+const CLOCK = "clock";
+/** While `clear` is unfinished, its argument. */
+const CLEARING = "clearing";
+
+/** One LevelDB snapshot, shared by all who read until the next write. */
+interface SharedSnapshot {
+  readonly snapshot: LevelSnapshot;
+  users: number;
+}
+
+function release(shared: SharedSnapshot | undefined): void {
+  if (shared && --shared.users === 0) void shared.snapshot.close();
+}
+
+class DiskSnapshot extends LevelReader implements Snapshot {
+  constructor(
+    level: Level,
+    private readonly shared: SharedSnapshot,
+    readonly time: number,
+  ) {
+    super(level, shared.snapshot);
+    shared.users++;
+  }
+
+  close(): void {
+    release(this.shared);
+  }
+}
+
+export class LevelStore implements Store {
+  readonly durable = true;
+  readonly #level: Level;
+  readonly #stored: LevelReader;
+  readonly #compactor: Compactor;
+  readonly #clock = new Clock();
+  readonly #turns = new Turns();
+  /** The group being written, and behind it the one being filled. */
+  readonly #groups: Group[] = [];
+  readonly #queued: QueuedReader;
+  #running: Batch | undefined;
+  #shared: SharedSnapshot | undefined;
+  #failure: { readonly error: StatusError; retryAt: number } | undefined;
+
+  private constructor(folder: string) {
+    this.#level = new ClassicLevel(folder, LEVEL_OPTIONS);
+    this.#stored = new LevelReader(this.#level);
+    this.#queued = new QueuedReader(this.#stored, this.#groups);
+    this.#compactor = new Compactor(this.#level);
+  }
+
+  /** `name` is what the user calls the folder. */
+  static async open(folder: string, name = folder): Promise<LevelStore> {
+    const store = new LevelStore(folder);
+    try {
+      await store.#open();
+      return store;
+    } catch (error) {
+      await store.#level.close();
+      const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+      throw new SetupError(
+        cause.code === "LEVEL_LOCKED"
+          ? `Another Kindred server is using ${name}. Stop it, or give this one its own --store DIR or --store memory.`
+          : `Cannot open the store in ${name}: ${cause.message}. Mend that, or choose another folder with --store DIR.`,
+        { cause },
+      );
+    }
+  }
+
+  async snapshot(notBefore = 0): Promise<Snapshot> {
+    this.#clock.advanceTo(notBefore);
+    if (this.#oldestUnwritten() <= notBefore) await this.update(() => {});
+    if (this.#level.status !== "open") await this.#turns.take(() => this.#recover());
+    return new DiskSnapshot(this.#level, this.#share(), Math.min(this.#oldestUnwritten() - 1, this.#clock.now()));
+  }
+
+  async update<T>(work: (batch: Batch) => Promise<T> | T): Promise<T> {
+    let written: Promise<void> | undefined;
+    try {
+      return await this.#turns.take(async () => {
+        if (this.#failure) await this.#recover();
+        const batch = new BufferedBatch(this.#queued, this.#clock.next());
+        this.#running = batch;
+        try {
+          const result = await work(batch);
+          this.#enqueue(batch);
+          return result;
+        } catch (error) {
+          throw this.#failure?.error ?? error;
+        } finally {
+          this.#running = undefined;
+          written = this.#groups.at(-1)?.written;
+        }
+      });
+    } finally {
+      // Even a refusal may rest on writes that are not durable yet.
+      await written;
+    }
+  }
+
+  clear(from: Bytes): Promise<void> {
+    return this.#turns.take(async () => {
+      await this.#groups.at(-1)?.written;
+      if (this.#failure) await this.#recover();
+      this.#share();
+      try {
+        await this.#level.put(levelKey(OWN_TABLE, CLEARING), from, SYNC);
+        await this.#finishClearing(from);
+      } catch (error) {
+        throw this.#fail(error);
+      }
+      this.#unshare();
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#turns.take(async () => {
+      await this.#groups.at(-1)?.written.catch(() => {});
+      this.#compactor.stop();
+      this.#failure = { error: new StatusError("UNAVAILABLE", "The store is closed."), retryAt: Infinity };
+      await this.#level.close();
+    });
+  }
+
+  async #open(): Promise<void> {
+    await this.#level.open();
+    this.#clock.advanceTo(Number(this.#stored.getNow(OWN_TABLE, CLOCK) ?? 0));
+    const clearing = await this.#level.get(levelKey(OWN_TABLE, CLEARING));
+    if (clearing !== undefined) await this.#finishClearing(clearing);
+  }
+
+  async #finishClearing(from: Bytes): Promise<void> {
+    await this.#level.clear({ gte: from });
+    await this.#level.del(levelKey(OWN_TABLE, CLEARING), SYNC);
+    // No byte is written as U+0100, so this is past every key.
+    await this.#level.compactRange(from, "\u0100");
+  }
+
+  #oldestUnwritten(): number {
+    return this.#groups[0]?.firstTime ?? this.#running?.time ?? Infinity;
+  }
+
+  #share(): SharedSnapshot {
+    return (this.#shared ??= { snapshot: this.#level.snapshot(), users: 1 });
+  }
+
+  #unshare(): void {
+    release(this.#shared);
+    this.#shared = undefined;
+  }
+
+  #enqueue({ writes, time }: BufferedBatch): void {
+    if (this.#failure) throw this.#failure.error;
+    if (writes.length === 0) return;
+    if (this.#groups.length < 2) this.#groups.push(new Group(time));
+    this.#groups.at(-1)!.add(writes, time);
+    if (this.#groups.length === 1) void this.#writeGroups();
+  }
+
+  async #writeGroups(): Promise<void> {
+    for (let group = this.#groups[0]; group; group = this.#groups[0]) {
+      try {
+        // LevelDB shows a write a moment before it tells us. Until then readers stay on the state before it.
+        this.#share();
+        await this.#write(group);
+      } catch (error) {
+        const failure = this.#fail(error);
+        for (const lost of this.#groups.splice(0)) lost.fail(failure);
+        return;
+      }
+      this.#unshare();
+      this.#groups.shift();
+      group.succeed();
+      this.#compactor.observe(group);
+    }
+  }
+
+  #write(group: Group): Promise<void> {
+    const batch = this.#level.batch();
+    for (const [table, rows] of group.tables) {
+      for (const [key, value] of rows) {
+        if (value === undefined) batch.del(levelKey(table, key));
+        // An index row's value is a byte of ASCII at most, which can go as a string.
+        else if (value.length <= 1 && value < "\x80") batch.put(levelKey(table, key), value);
+        else batch.put(levelKey(table, key), toBuffer(value), AS_BUFFER);
+      }
+    }
+    return batch.put(levelKey(OWN_TABLE, CLOCK), String(group.lastTime)).write(SYNC);
+  }
+
+  /** A failed write can leave a torn record in LevelDB's log, and what is appended after that would be lost. */
+  #fail(cause: unknown): StatusError {
+    const error = new StatusError("UNAVAILABLE", `The store cannot write to disk: ${messageOf(cause)}`, { cause });
+    this.#failure = { error, retryAt: performance.now() + RECOVERY_INTERVAL_MS };
+    return error;
+  }
+
+  /** Reopens LevelDB after a failure, which starts a new log. Reads go on until there is room for that. */
+  async #recover(): Promise<void> {
+    const failure = this.#failure;
+    if (!failure) return;
+    if (performance.now() < failure.retryAt) throw failure.error;
+    failure.retryAt = performance.now() + RECOVERY_INTERVAL_MS;
+    try {
+      const { bavail, bsize } = await statfs(this.#level.location);
+      if (bavail * bsize < 2 * WRITE_BUFFER_BYTES) throw failure.error;
+      this.#unshare();
+      await this.#level.close();
+      await this.#open();
+      this.#failure = undefined;
+    } catch {
+      throw failure.error;
+    }
+  }
+}

@@ -1,0 +1,89 @@
+// What the engine asks of storage: tables of rows sorted by key. A store knows nothing of entities.
+//
+// A table is named by non-empty bytes without 0x00, and exists while it has a row. Times are microseconds since 1970.
+import type { Bytes } from "../protocol/bytes.js";
+
+/** The keys from `from` up to, but not including, `to`. */
+export interface Range {
+  readonly from: Bytes;
+  readonly to: Bytes;
+}
+
+export interface Row {
+  readonly key: Bytes;
+  readonly value: Bytes;
+}
+
+export interface Reader {
+  /** The values of `keys`, in order. It stops early, after the value that takes their total past `maxBytes`. */
+  get(table: Bytes, keys: readonly Bytes[], maxBytes?: number): Promise<(Bytes | undefined)[]>;
+  /** The first `limit` rows of the range, or with `reverse` its last, going backwards. Fewer means there are no more. */
+  scan(table: Bytes, range: Range, limit: number, reverse?: boolean): Promise<Row[]>;
+  /** The first table whose name is not less than `from`. */
+  nextTable(from: Bytes): Promise<Bytes | undefined>;
+}
+
+/** An unchanging view of what is durable. It is cheap, is meant to last for one call, and must be closed. */
+export interface Snapshot extends Reader {
+  /** It holds every update up to this time, and no later update will be given a time that is not greater. */
+  readonly time: number;
+  close(): void;
+}
+
+/** One update in the making. Its reads see all earlier updates, durable yet or not, but never its own writes. */
+export interface Batch extends Reader {
+  /** Greater than the time of every earlier update, across restarts too. */
+  readonly time: number;
+  put(table: Bytes, key: Bytes, value: Bytes): void;
+  delete(table: Bytes, key: Bytes): void;
+}
+
+export interface Store {
+  /** Whether the data outlives the process. */
+  readonly durable: boolean;
+  /** With `notBefore`, which must have passed, first waits until nothing more can commit at or before that time. */
+  snapshot(notBefore?: number): Promise<Snapshot>;
+  /**
+   * Runs `work` as if no other update ran meanwhile, and writes all that it wrote, or nothing if it throws. Settles once
+   * its writes, and those it could have read, are durable. A store that is shared between processes validates what `work`
+   * read and runs it again after a conflict, so `work` must change nothing but its batch.
+   */
+  update<T>(work: (batch: Batch) => Promise<T> | T): Promise<T>;
+  /** Removes every table whose name is not less than `from`, in turn with the updates, and all or nothing. */
+  clear(from: Bytes): Promise<void>;
+  /** Waits for the updates that have begun. */
+  close(): Promise<void>;
+}
+
+export async function getOne(reader: Reader, table: Bytes, key: Bytes): Promise<Bytes | undefined> {
+  return (await reader.get(table, [key]))[0];
+}
+
+export async function withSnapshot<T>(store: Store, read: (snapshot: Snapshot) => Promise<T>): Promise<T> {
+  const snapshot = await store.snapshot();
+  try {
+    return await read(snapshot);
+  } finally {
+    snapshot.close();
+  }
+}
+
+const PAGE_ROWS = 256;
+
+/** All rows of a range, a page at a time. */
+export async function* pagesOf(reader: Reader, table: Bytes, { from, to }: Range): AsyncGenerator<Row[]> {
+  for (;;) {
+    const rows = await reader.scan(table, { from, to }, PAGE_ROWS);
+    if (rows.length > 0) yield rows;
+    if (rows.length < PAGE_ROWS) return;
+    from = `${rows[PAGE_ROWS - 1]!.key}\0`;
+  }
+}
+
+/** The names of the tables that begin with `prefix`, from the first that is not less than `from`. */
+export async function* tablesOf(reader: Reader, prefix: Bytes, from = prefix): AsyncGenerator<Bytes> {
+  for (let table = await reader.nextTable(from); table?.startsWith(prefix);) {
+    yield table;
+    table = await reader.nextTable(`${table}\x01`);
+  }
+}
