@@ -17,7 +17,15 @@ interface Mapping extends Fields {
 }
 
 export function parseYaml(text: string): IndexDocument {
-  return new YamlFile(text);
+  try {
+    return new YamlFile(text);
+  } catch (error) {
+    // Text pasted from a web page has these, and they look just like the spaces that YAML needs.
+    if (error instanceof Fault && text.split("\n")[error.line - 1]?.includes("\u00a0")) {
+      error.message += "; the line has a no-break space (U+00A0), which YAML does not take for a space";
+    }
+    throw error;
+  }
 }
 
 class YamlFile implements IndexDocument {
@@ -72,7 +80,8 @@ class YamlFile implements IndexDocument {
     const [error] = "empty" in all ? all.errors : all.flatMap((document) => document.errors);
     if (error) {
       const line = Math.min(this.#positions.linePos(error.pos[0]).line, this.#lines.length);
-      throw new Fault(line, `not valid YAML: ${error.message.replaceAll("\n", " ")}`);
+      const excerpt = JSON.stringify(this.#lines[line - 1]!.trimEnd().slice(0, 60));
+      throw new Fault(line, `not valid YAML at ${excerpt}: ${error.message.replace(/\s+/g, " ")}`);
     }
     const [document, second] = all.filter(({ contents }) => !isNull(contents));
     if (second) throw new Fault(this.#line(second.contents), "a second YAML document; put all indexes in one list");
