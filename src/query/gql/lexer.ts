@@ -16,7 +16,8 @@ const WORD = /[A-Za-z_$\x80-\uffff][\w$\x80-\uffff]*/y;
 const NUMBER = /[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?/y;
 const BINDING = /[@:](?:\d+|[A-Za-z_$\x80-\uffff][\w$\x80-\uffff]*)/y;
 const SYMBOL = /[<>!=]=|<>|[<>=(),*+.;]/y;
-const UNQUOTED_RUN = /[^'"`\\\n]*/y;
+/** Within each kind of quotes, the characters that stand for themselves. */
+const LITERAL_RUN = { "'": /[^'\\\n]*/y, '"': /[^"\\\n]*/y, "`": /[^`\\\n]*/y };
 const NOT_ASCII = /[^\0-\x7f]/;
 
 const ESCAPES: Record<string, string> = {
@@ -60,11 +61,11 @@ export function readToken(source: string, offset: number, appEngineSpellings: bo
   throw lexicalError(source, start, "A name that holds this character goes in backticks, a string in quotes.");
 }
 
-function readQuoted(source: string, start: number, quote: string): Token {
+function readQuoted(source: string, start: number, quote: keyof typeof LITERAL_RUN): Token {
   const parts: string[] = [];
   let at = start + 1;
   for (;;) {
-    const run = match(UNQUOTED_RUN, source, at);
+    const run = match(LITERAL_RUN[quote], source, at);
     if (run) parts.push(run);
     at += run.length;
     const char = source[at];
@@ -78,7 +79,7 @@ function readQuoted(source: string, start: number, quote: string): Token {
       throw lexicalError(source, at + 1, `Was expecting an escape, one of: \\${Object.keys(ESCAPES).join(" \\")}`);
     }
     parts.push(meant);
-    at += char === "\\" || char === quote ? 2 : 1;
+    at += 2;
   }
   if (quote === "`" && parts.length === 0) throw lexicalError(source, at, "A quoted name cannot be empty.");
   const type = quote === "`" ? "quotedName" : "string";
