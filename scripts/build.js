@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { build } from "esbuild";
 
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { dependencies, version } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** Dependencies that every start loads, and so are bundled. The others are imported on demand. */
 const BUNDLED = ["@bufbuild/protobuf", "lru-cache", "sorted-btree"];
@@ -18,6 +18,7 @@ const { metafile } = await build({
   platform: "node",
   target: "node20.19",
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  define: { PACKAGE_VERSION: JSON.stringify(version) },
   sourcemap: true,
   sourcesContent: false,
   metafile: true,

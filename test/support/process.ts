@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 
 export const KINDRED = fileURLToPath(new URL("../../dist/kindred.js", import.meta.url));
 
-const READY = /^export DATASTORE_EMULATOR_HOST=(\S+)\n\[datastore\] Dev App Server is now running\.$/m;
+export const READY = /^export DATASTORE_EMULATOR_HOST=(\S+)\n\[datastore\] Dev App Server is now running\.$/m;
 
 export interface ProcessOptions {
   cwd?: string;

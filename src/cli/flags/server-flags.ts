@@ -1,0 +1,58 @@
+import { Option } from "commander";
+import type { ServerOptions } from "../../server/options.js";
+import { type GoogleFlags, googleOptions } from "./google-flags.js";
+import { choiceOption, parseProbability, textOption } from "./parsers.js";
+
+/** A command line as it was typed. Kindred's own flags have the names of the server's options. */
+export type ServerFlags = Omit<ServerOptions, "log"> & GoogleFlags;
+
+/** What a command does where its flags are silent. */
+export interface Defaults {
+  readonly host: string;
+  readonly port: number;
+  readonly onDisk: boolean;
+}
+
+export const DEFAULT_FOLDER = "./.kindred";
+
+/** The flags of a command that starts a server. None has a default here, so that `settle` can tell what was typed. */
+export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
+  const groups = {
+    "Server:": [
+      textOption("--host-port <HOST:PORT>", `where to listen; port 0 picks a free one (default: ${host}:${port})`),
+      textOption("--store <memory|DIR>", `where the data is kept (default: ${onDisk ? DEFAULT_FOLDER : "memory"})`),
+      textOption("--project <ID>", "the project that clients are told to use; every project is served"),
+    ],
+    "Behaviour:": [
+      choiceOption("--mode <MODE>", "current (default): Firestore in Datastore mode; classic: App Engine's Datastore", [
+        "current",
+        "classic",
+      ]),
+      choiceOption("--concurrency-mode <MODE>", "in current mode: pessimistic (default) or optimistic", [
+        "pessimistic",
+        "optimistic",
+      ]),
+      new Option(
+        "--consistency <P>",
+        "the chance that a write shows in queries at once; below 1 implies classic (default: 1)",
+      ).argParser(parseProbability),
+      choiceOption("--auto-id-policy <POLICY>", "scattered (default) or sequential", ["scattered", "sequential"]),
+      textOption(
+        "--index-file <FILE>",
+        "index.yaml or datastore-indexes.xml (default: ./index.yaml if there is one, else DIR/WEB-INF/index.yaml)",
+      ),
+      new Option("--require-indexes", "refuse a query whose composite index is not declared; never edit the file"),
+    ],
+    "Access:": [
+      textOption("--token-file <FILE>", "require one of the file's bearer tokens, one a line"),
+      textOption("--tls-cert <FILE>", "speak TLS, with this PEM certificate chain"),
+      textOption("--tls-key <FILE>", "the certificate's PEM private key"),
+      new Option("--allow-anonymous", "serve an address other than loopback without tokens"),
+      new Option("--allow-reset", "let POST /reset erase a store on disk"),
+    ],
+  };
+  const own = Object.entries(groups).flatMap(([heading, options]) =>
+    options.map((option) => option.helpGroup(heading)),
+  );
+  return [...own, ...googleOptions()];
+}

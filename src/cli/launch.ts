@@ -1,0 +1,25 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../protocol/status.js";
+import type { Server } from "../server/index.js";
+import type { Settings } from "./flags/settings.js";
+import { log } from "./output.js";
+
+/** Starts a server. A folder that this creates is hidden from git; one that the user made is left as it is. */
+export async function launch({ options, folder }: Settings): Promise<Server> {
+  const { startServer } = await import("../server/index.js");
+  const needed = [folder, options.store === folder ? join(folder, "store") : undefined];
+  const created = needed.find((path) => path !== undefined && !existsSync(path));
+  const server = await startServer(options);
+  if (created !== undefined) hideFromGit(created);
+  return server;
+}
+
+function hideFromGit(folder: string): void {
+  try {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, ".gitignore"), "# Kindred's data.\n*\n");
+  } catch (error) {
+    log(`Cannot hide ${folder} from git: ${messageOf(error)}`);
+  }
+}

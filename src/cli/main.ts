@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+// The commands. Every run loads their files, so each imports what is heavy inside its action.
+import { KindredCommand } from "./command.js";
+import { addEnvInit } from "./commands/env-init.js";
+import { addEnvUnset } from "./commands/env-unset.js";
+import { addExec } from "./commands/exec.js";
+import { addGcloud } from "./commands/gcloud.js";
+import { addStart } from "./commands/start.js";
+import { reportFailure } from "./output.js";
+import { VERSION } from "./version.js";
+
+const program = new KindredCommand("kindred")
+  .description("Google Cloud Datastore that you run yourself: test emulator, development server and database.")
+  .version(VERSION, "-v, --version", "print the version")
+  .helpCommand("help [COMMAND]", "show a command's flags and examples")
+  .enablePositionalOptions()
+  .examples({
+    "kindred start": "serve localhost:8081 from ./.kindred",
+    'eval "$(kindred env-init)"': "point this shell's clients at it",
+    "kindred exec -- npm test": "run tests against a fresh server",
+  });
+
+addStart(program);
+addExec(program);
+addEnvInit(program);
+addEnvUnset(program);
+addGcloud(program);
+
+program.parseAsync().catch(reportFailure);
