@@ -3,7 +3,7 @@ import type { Bytes } from "../protocol/bytes.js";
 import { bytesField, bytesTag, varintField, varintTag, WireReader } from "../protocol/wire.js";
 import { IndexedValues } from "./indexed-values.js";
 import { writeTime } from "./time.js";
-import { splitEntity } from "./value.js";
+import { joinEntity, splitEntity, type Property } from "./value.js";
 
 const ENTITY = bytesTag(1);
 const VERSION = varintTag(4);
@@ -53,10 +53,21 @@ export function versionOf(record: EntityRecord | undefined): number {
 }
 
 export function indexedValuesOf(path: Bytes, record: EntityRecord): IndexedValues {
-  return new IndexedValues(path, splitEntity(splitRecord(record).entity).properties);
+  return new IndexedValues(path, propertiesOf(record));
 }
 
 /** An encoded EntityResult that has no times: a key, a projection, or with `version` a missing entity. */
 export function bareResult(entity: Bytes, version?: number): Bytes {
   return bytesField(ENTITY, entity) + (version === undefined ? "" : varintField(VERSION, version));
+}
+
+export function propertiesOf(record: EntityRecord): Property[] {
+  return splitEntity(splitRecord(record).entity).properties;
+}
+
+/** The record with other properties in its entity, for a reply. */
+export function withProperties(record: EntityRecord, change: (properties: Property[]) => readonly Property[]): Bytes {
+  const parts = splitRecord(record);
+  const { key, properties } = splitEntity(parts.entity);
+  return joinRecord(parts, joinEntity(key, change(properties)));
 }

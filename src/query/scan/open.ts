@@ -1,0 +1,75 @@
+import { LAST, NEXT } from "../../data/ordering.js";
+import { indexedValuesOf } from "../../data/record.js";
+import { OVERFLOW_SIGN } from "../../index/index-writer.js";
+import { entityTable, overflowTable } from "../../index/tables.js";
+import type { Bytes } from "../../protocol/bytes.js";
+import { getOne, pagesOf } from "../../store/store.js";
+import { ANYTHING, span } from "../intervals.js";
+import type { IndexRange, Plan } from "../plan.js";
+import { Positions, type Branch, type Shape } from "../shape.js";
+import { Within, WithConstants } from "./columns.js";
+import { Derived } from "./derived.js";
+import { Distinct, FirstRows, until, without } from "./filters.js";
+import { IndexScan } from "./index-scan.js";
+import { Union, Zigzag } from "./merge.js";
+import type { Reading, Source } from "./source.js";
+
+export interface RowOptions {
+  /** Whether an entity with several positions gives one row or all of them. */
+  readonly oncePerEntity: boolean;
+  readonly distinctColumns: number | undefined;
+  /** The position to stop before. */
+  readonly to: Bytes;
+}
+
+/** Puts together the sources that give a plan's rows. */
+export async function openRows(plan: Plan, reading: Reading, options: RowOptions): Promise<Source> {
+  const { shape } = plan;
+  const { order } = shape;
+  const branches = plan.ranges.map((ranges, i) => openBranch(shape, shape.branches[i]!, ranges, reading));
+  let source = branches.length === 1 ? branches[0]! : new Union(branches);
+  if (options.oncePerEntity && order.length > 0) source = new FirstRows(source, shape, reading);
+
+  // The indexes cannot speak for entities in the overlay, nor for those that overflow one of them.
+  const exceptions = new Set(reading.overlay.keys());
+  for (const { id } of plan.composites) await addOverflow(exceptions, overflowTable(shape.partition, id), reading);
+  if (exceptions.size > 0) {
+    const entities: Positions[] = [];
+    const existing = [...exceptions].filter((path) => !reading.overlay.has(path) || reading.overlay.get(path));
+    await reading.visit(entityTable(shape.partition), existing, (path, record) => {
+      const positions = new Positions(shape, indexedValuesOf(path, record));
+      if (!positions.isEmpty) entities.push(positions);
+    });
+    source = new Union([
+      without(source, order, exceptions),
+      new Derived(entities, options.oncePerEntity, reading.call),
+    ]);
+  }
+
+  if (options.to !== LAST) source = until(source, options.to);
+  const { distinctColumns } = options;
+  return distinctColumns === undefined || distinctColumns > order.length
+    ? source
+    : new Distinct(source, order, distinctColumns);
+}
+
+function openBranch(shape: Shape, { columns, paths }: Branch, ranges: readonly IndexRange[], reading: Reading): Source {
+  const scanned = columns.filter(({ constant }) => constant === undefined);
+  const [leading = ANYTHING, ...later] = [...scanned.map(({ intervals }) => intervals), paths];
+  const isEmpty = later.some((intervals) => intervals.length === 0);
+  const scans = ranges.map(
+    (range) => new IndexScan(reading, range, span(isEmpty ? [] : leading), shape.emptyListIsNull),
+  );
+
+  let source: Source = scans.length === 1 ? scans[0]! : new Zigzag(scans);
+  if (leading.length > 1 || later.some((intervals) => intervals !== ANYTHING))
+    source = new Within(source, scanned, paths);
+  return scanned.length < columns.length ? new WithConstants(source, columns) : source;
+}
+
+async function addOverflow(paths: Set<Bytes>, table: Bytes, { reader }: Reading): Promise<void> {
+  if ((await getOne(reader, table, OVERFLOW_SIGN)) === undefined) return;
+  for await (const rows of pagesOf(reader, table, { from: OVERFLOW_SIGN + NEXT, to: LAST })) {
+    for (const { key } of rows) paths.add(key);
+  }
+}
