@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
 import { messageOf } from "../protocol/status.js";
 import { Turns } from "../store/turns.js";
 import type { StoredIndex } from "./catalogue.js";
 import { describeIndex, identityOf, type IndexDefinition } from "./definition.js";
+import { addToIndexFile, readIndexFile } from "./file/index-file.js";
 import { watchIndexFile } from "./file/watch.js";
 import type { IndexManager } from "./manager.js";
 
@@ -34,7 +34,6 @@ export class IndexFileKeeper {
     if (this.#refused.has(identity)) return false;
     return this.#turns.take(async () => {
       try {
-        const { addToIndexFile } = await import("./file/index-file.js");
         if (await addToIndexFile(this.path, definition)) this.log(`Added ${describeIndex(definition)} to ${this.path}`);
         if ((await this.#load()).some((index) => identityOf(index) === identity)) return true;
       } catch (error) {
@@ -51,7 +50,7 @@ export class IndexFileKeeper {
   }
 
   async #load(): Promise<StoredIndex[]> {
-    const entries = existsSync(this.path) ? await (await import("./file/index-file.js")).readIndexFile(this.path) : [];
+    const entries = await readIndexFile(this.path);
     return this.manager.declare(
       entries.map(({ definition, generated }) => ({
         definition,

@@ -5,9 +5,9 @@
 //   !catalogue                     scope, kind                    its indexes, as JSON
 //   !builds                        index id                       how far its build has come
 //   !used                          index id                       when a query first used it
-//   #history                       (empty)                        how far back the past is held, as JSON
-//   #ids                           database, counter              the last id handed out
-//   #reserved                      database, counter, position    (empty)
+//   #history                       (empty); "horizon"             the ledger, as JSON; the earliest time held
+//   #ids                           database, id policy            its counter
+//   #reserved                      database, id                   (empty)
 //   <partition> e                  path                           the entity's record
 //   <partition> k <kind>           path                           (empty)
 //   <partition> p <kind> <name>    value, path                    flags

@@ -1,0 +1,82 @@
+// What a call costs, under App Engine's price table of 2013 and under today's. Both are counted in either mode.
+import type { Call } from "../protocol/call.js";
+import type { Query } from "../query/query.js";
+
+/** The reply header that carries a call's bill. */
+export const BILLING_HEADER = "kindred-billing";
+
+export interface Operations {
+  readonly reads?: number;
+  readonly writes?: number;
+  readonly deletes?: number;
+  readonly small?: number;
+}
+
+export interface Bill {
+  readonly classic: Operations;
+  readonly current: Operations;
+}
+
+const INDEX_ROWS_PER_READ = 1000;
+
+/** Sends it as a structured-field list: `classic;reads=2;writes=0;small=0, current;reads=1;writes=0;deletes=0;small=0`. */
+export function charge(call: Call, { classic, current }: Bill): void {
+  call.replyMetadata = {
+    [BILLING_HEADER]:
+      `classic;reads=${classic.reads ?? 0};writes=${classic.writes ?? 0};small=${classic.small ?? 0}, ` +
+      `current;reads=${current.reads ?? 0};writes=${current.writes ?? 0};deletes=${current.deletes ?? 0};small=${current.small ?? 0}`,
+  };
+}
+
+export function lookupBill(keys: number): Bill {
+  return { classic: { reads: keys }, current: { reads: keys } };
+}
+
+export function allocationBill(ids: number): Bill {
+  return { classic: { small: ids }, current: { small: ids } };
+}
+
+export interface Writes {
+  readonly puts: number;
+  readonly deletes: number;
+  readonly transformed: number;
+  /** How many entities really changed, and the index entries that this took. */
+  readonly changed: number;
+  readonly indexUpdates: number;
+}
+
+export function commitBill({ puts, deletes, transformed, changed, indexUpdates }: Writes): Bill {
+  return { classic: { writes: changed + indexUpdates }, current: { reads: transformed, writes: puts, deletes } };
+}
+
+/** A query's bill, with the parts that today's is made of. */
+export interface QueryBill extends Bill {
+  readonly entities: number;
+  readonly indexRows: number;
+  readonly minimum: number;
+}
+
+/** `rows` were returned or skipped. A batch that continues one which the server cut short is not a new query. */
+export function queryBill(query: Query, rows: number, indexRowsScanned: number, continuing: boolean): QueryBill {
+  const base = continuing ? 0 : 1;
+  const isSmall = query.resultType !== "full" && query.distinctColumns === undefined;
+  const ranges = query.branches.flat().filter(({ operator }) => operator !== "=");
+  const indexRows = ranges.some(({ name }) => name !== ranges[0]!.name) ? indexRowsScanned : 0;
+  const [entities, small] = isSmall ? [0, rows] : [rows, 0];
+  const reads = entities + Math.ceil(indexRows / INDEX_ROWS_PER_READ);
+  const minimum = isSmall || reads === 0 ? base : 0;
+  return {
+    classic: { reads: base + entities, small },
+    current: { reads: reads + minimum, small },
+    entities,
+    indexRows,
+    minimum,
+  };
+}
+
+/** App Engine had no aggregations. Its `count()` was billed as a keys-only query. */
+export function aggregationBill(rows: number): QueryBill {
+  const minimum = Number(rows === 0);
+  const reads = Math.ceil(rows / INDEX_ROWS_PER_READ) + minimum;
+  return { classic: { reads: 1, small: rows }, current: { reads }, entities: 0, indexRows: rows, minimum };
+}

@@ -1,0 +1,160 @@
+import { writeKey } from "../../data/key.js";
+import type { Database } from "../../data/partition.js";
+import { writeTime } from "../../data/time.js";
+import { toBytes, type Bytes } from "../../protocol/bytes.js";
+import type { Call } from "../../protocol/call.js";
+import {
+  CommitRequest_Mode as Mode,
+  CommitRequestSchema,
+  type CommitRequest,
+} from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
+import { invalidArgument } from "../../protocol/status.js";
+import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
+import { wallMicros } from "../../store/clock.js";
+import type { Batch } from "../../store/store.js";
+import { charge, commitBill } from "../billing.js";
+import type { Context } from "../context.js";
+import { databaseOf, decode } from "../request.js";
+import { newGroups } from "../transactions/groups.js";
+import type { Transaction } from "../transactions/transaction.js";
+import { findConflict } from "../transactions/validation.js";
+import { readMutations, type Mutation } from "./mutation.js";
+import { writeMutations, type Outcome, type Written } from "./write.js";
+
+const MUTATION_RESULT = bytesTag(3);
+const INDEX_UPDATES = varintTag(4);
+const COMMIT_TIME = bytesTag(8);
+
+const RESULT_KEY = bytesTag(3);
+const RESULT_VERSION = varintTag(4);
+const RESULT_CONFLICT = varintTag(5);
+const RESULT_UPDATE_TIME = bytesTag(6);
+const RESULT_CREATE_TIME = bytesTag(7);
+const RESULT_TRANSFORM = bytesTag(8);
+
+/** Abandons a batch, so that the commit can wait outside the store's turn. */
+class Blocked extends Error {
+  constructor(readonly holder: Transaction) {
+    super("An older transaction holds a lock.");
+  }
+}
+
+export async function commit(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
+  const request = decode(CommitRequestSchema, bytes);
+  const database = databaseOf(request, call);
+  const { case: selector, value } = request.transactionSelector;
+  if (!(request.mode in Mode)) throw invalidArgument(`Unknown commit mode ${request.mode}.`);
+  if (request.mode === Mode.NON_TRANSACTIONAL) {
+    if (selector) throw invalidArgument("non-transaction commit cannot specify a transaction");
+  } else if (!selector) throw invalidArgument("transactional commit requires a transaction");
+  if (selector === "singleUseTransaction" && value.mode.case === "readOnly") {
+    throw invalidArgument("A single-use transaction must be read-write.");
+  }
+  if (selector !== "transaction") return commitMutations(context, database, request, undefined, call);
+
+  const { transactions } = context;
+  const transaction = transactions.get(database, toBytes(value));
+  try {
+    return await transactions.run(transaction, () => commitMutations(context, database, request, transaction, call));
+  } finally {
+    transactions.end(transaction);
+  }
+}
+
+async function commitMutations(
+  context: Context,
+  database: Database,
+  request: CommitRequest,
+  transaction: Transaction | undefined,
+  call: Call,
+): Promise<Bytes> {
+  const transactional = request.mode !== Mode.NON_TRANSACTIONAL;
+  const commitTime = (time: number): Bytes => (transactional ? bytesField(COMMIT_TIME, writeTime(time)) : "");
+  // A transaction that writes nothing takes its place in the serial order at its snapshot, so it cannot conflict.
+  if (request.mutations.length === 0) return commitTime(transaction?.time ?? wallMicros());
+  if (transaction?.readOnly) throw invalidArgument("Cannot modify entities in a read-only transaction.");
+
+  const mutations = await readMutations(request.mutations, database, context.rules, transactional, call);
+  const { time, outcomes, changes, indexUpdates, historyBytes } = await writeInTurn(
+    context,
+    database,
+    mutations,
+    transactional,
+    transaction,
+    call,
+  );
+  context.retention.add(historyBytes);
+
+  let reply = "";
+  let [deletes, transformed] = [0, 0];
+  mutations.forEach((mutation, i) => {
+    reply += bytesField(MUTATION_RESULT, resultOf(mutation, outcomes[i]!, time));
+    if (mutation.operation === "delete") deletes++;
+    if (mutation.transforms.length > 0) transformed++;
+  });
+  charge(
+    call,
+    commitBill({ puts: mutations.length - deletes, deletes, transformed, changed: changes.length, indexUpdates }),
+  );
+  return (
+    reply + (indexUpdates > 0 ? varintField(INDEX_UPDATES, Math.min(indexUpdates, 2 ** 31 - 1)) : "") + commitTime(time)
+  );
+}
+
+/** Validates and writes in one update of the store, as soon as no older transaction's lock is in the way. */
+async function writeInTurn(
+  context: Context,
+  database: Database,
+  mutations: readonly Mutation[],
+  transactional: boolean,
+  transaction: Transaction | undefined,
+  call: Call,
+): Promise<Written> {
+  const { rules, store, transactions, unapplied } = context;
+  const age = transaction?.age ?? transactions.newAge();
+  const attempt = async (batch: Batch): Promise<Written> => {
+    call.throwIfAbandoned();
+    if (transaction) {
+      const conflict = await findConflict(batch, transaction.reads, transaction.time);
+      if (conflict) transactions.abort(transaction, conflict.keys);
+      transactions.checkOpen(transaction);
+    }
+    const written = await writeMutations(context, batch, database, mutations, call);
+    if (rules.entityGroups && transactional) {
+      newGroups(
+        transaction?.reads.groups ?? new Map(),
+        written.outcomes.map(({ change }) => change.key),
+      );
+    }
+    if (transaction) transactions.checkOpen(transaction);
+    const holder = transactions.clearWayFor(written.changes, age, transaction);
+    if (holder) throw new Blocked(holder);
+    if (transaction) transaction.state = "committing";
+    unapplied.add(written.changes);
+    return written;
+  };
+
+  for (let deadline: number | undefined; ;) {
+    try {
+      return await store.update(attempt);
+    } catch (error) {
+      if (!(error instanceof Blocked)) throw error;
+      deadline ??= performance.now() + transactions.settings.lockTimeoutMs;
+      if (!(await transactions.waitFor(error.holder, transaction, deadline, call))) {
+        throw transactions.contention("Transaction lock timeout. ");
+      }
+    }
+  }
+}
+
+function resultOf(mutation: Mutation, { change, transformResults }: Outcome, time: number): Bytes {
+  const { key, stamp } = change;
+  let result = mutation.key.complete ? "" : bytesField(RESULT_KEY, writeKey(key.partition, key.path));
+  result += varintField(RESULT_VERSION, stamp?.version ?? time);
+  if (stamp && (mutation.operation !== "delete" || !transformResults)) {
+    result += bytesField(RESULT_UPDATE_TIME, stamp.updateTime) + bytesField(RESULT_CREATE_TIME, stamp.createTime);
+  }
+  if (!transformResults) return result + varintField(RESULT_CONFLICT, 1);
+  for (const value of transformResults) result += bytesField(RESULT_TRANSFORM, value);
+  return result;
+}

@@ -1,0 +1,127 @@
+// The part of a commit that runs inside the store's update: it reads the entities, applies the mutations, and writes
+// the entities, their index rows and their history.
+import { topLevel } from "../../data/canonical.js";
+import { addressId, type Key } from "../../data/key.js";
+import type { Database } from "../../data/partition.js";
+import { stampAt } from "../../data/record.js";
+import { checkIndexLimits, countIndexUpdates } from "../../index/entries.js";
+import { IndexWriter } from "../../index/index-writer.js";
+import { entityTable, groupTable } from "../../index/tables.js";
+import type { Bytes } from "../../protocol/bytes.js";
+import type { Call } from "../../protocol/call.js";
+import type { Batch } from "../../store/store.js";
+import type { Context } from "../context.js";
+import { recordChanges } from "../history.js";
+import { allocateIds } from "../ids.js";
+import { readRecords } from "../records.js";
+import { groupsOf } from "../transactions/groups.js";
+import { Change } from "./change.js";
+import type { Mutation } from "./mutation.js";
+
+/** How many entities to handle between looks at the clock. */
+const STRIDE = 16;
+
+export interface Outcome {
+  readonly change: Change;
+  /** Nothing if the mutation was skipped for a conflict. */
+  readonly transformResults: readonly Bytes[] | undefined;
+}
+
+export interface Written {
+  readonly time: number;
+  /** One for each mutation. */
+  readonly outcomes: readonly Outcome[];
+  /** One for each entity that is now different. */
+  readonly changes: readonly Change[];
+  readonly indexUpdates: number;
+  readonly historyBytes: number;
+}
+
+export async function writeMutations(
+  context: Context,
+  batch: Batch,
+  database: Database,
+  mutations: readonly Mutation[],
+  call: Call,
+): Promise<Written> {
+  const { time } = batch;
+  const keys = mutations.every(({ key }) => key.complete)
+    ? mutations.map(({ key }) => key)
+    : await completeKeys(context, batch, database, mutations);
+  const records = await readRecords(batch, keys);
+  const place = topLevel(database, context.rules);
+  const outcomes: Outcome[] = [];
+  mutations.forEach((mutation, i) => {
+    const change = outcomes[mutation.first]?.change ?? new Change(keys[i]!, records[i]);
+    outcomes.push({ change, transformResults: change.apply(mutation, place, time) });
+  });
+
+  const now = stampAt(time);
+  const changes: Change[] = [];
+  for (let i = 0; i < mutations.length; i++) {
+    if (i % STRIDE === STRIDE - 1 && call.isPauseDue()) await call.pause();
+    const { change } = outcomes[i]!;
+    if (mutations[i]!.first === i && change.finish(now)) changes.push(change);
+  }
+
+  let [indexUpdates, historyBytes] = [0, 0];
+  for (const ofKind of byKind(changes)) {
+    const { partition, kind } = ofKind[0]!.key;
+    indexUpdates += await writeKind(context, batch, ofKind, call);
+    historyBytes += recordChanges(
+      batch,
+      partition,
+      kind,
+      ofKind.map(({ key, earlier }) => ({ path: key.path, earlier })),
+    );
+  }
+  if (context.rules.entityGroups) {
+    for (const { partition, path } of groupsOf(keys).values()) batch.put(groupTable(partition), path, String(time));
+  }
+  return { time, outcomes, changes, indexUpdates, historyBytes };
+}
+
+async function completeKeys(
+  { idPolicy }: Context,
+  batch: Batch,
+  database: Database,
+  mutations: readonly Mutation[],
+): Promise<Key[]> {
+  const keys = mutations.map(({ key }) => key);
+  const taken = new Set(keys.filter(({ complete }) => complete).map(addressId));
+  const incomplete = keys.filter(({ complete }) => !complete);
+  const allocated = await allocateIds(batch, database, idPolicy, incomplete, taken);
+  let next = 0;
+  return keys.map((key) => (key.complete ? key : allocated[next++]!));
+}
+
+function byKind(changes: readonly Change[]): Iterable<readonly Change[]> {
+  const first = changes[0]?.key;
+  if (first && changes.every(({ key }) => key.kind === first.kind && key.partition === first.partition))
+    return [changes];
+  const groups = new Map<string, Change[]>();
+  for (const change of changes) {
+    const id = change.key.partition.id + change.key.kind;
+    if (!groups.get(id)?.push(change)) groups.set(id, [change]);
+  }
+  return groups.values();
+}
+
+/** Writes changes that share a partition and a kind. Gives the number of index updates. */
+async function writeKind(context: Context, batch: Batch, changes: readonly Change[], call: Call): Promise<number> {
+  const { partition, kind } = changes[0]!.key;
+  const indexes = await context.indexes.catalogue.of(batch, partition, kind);
+  const writer = new IndexWriter(batch, partition, kind, indexes);
+  const table = entityTable(partition);
+  let indexUpdates = 0;
+  for (let i = 0; i < changes.length; i++) {
+    if (i % STRIDE === STRIDE - 1 && call.isPauseDue()) await call.pause();
+    const { key, record, before, after } = changes[i]!;
+    if (after) checkIndexLimits(key, after, indexes, context.rules);
+    if (record === undefined) batch.delete(table, key.path);
+    else batch.put(table, key.path, record);
+    writer.update(before, after);
+    indexUpdates += countIndexUpdates(before, after, indexes, context.rules);
+  }
+  return indexUpdates;
+}

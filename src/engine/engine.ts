@@ -1,0 +1,138 @@
+import { IndexManager } from "../index/manager.js";
+import { FIRST_DATA_TABLE } from "../index/tables.js";
+import type { Bytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
+import { DATASTORE_METHODS, type Datastore, type DatastoreMethod } from "../protocol/datastore.js";
+import { StatusError } from "../protocol/status.js";
+import { openStore } from "../store/open-store.js";
+import type { Store } from "../store/store.js";
+import { commit } from "./commit/commit.js";
+import type { Context } from "./context.js";
+import { Faults, type Fault } from "./faults.js";
+import { checkFormat } from "./format.js";
+import { lookup } from "./lookup.js";
+import { rulesFor, type EngineOptions } from "./options.js";
+import { runAggregationQuery } from "./queries/run-aggregation-query.js";
+import { runQuery } from "./queries/run-query.js";
+import { Retention } from "./retention.js";
+import { allocateIds, beginTransaction, reserveIds, rollback } from "./small-calls.js";
+import { Statistics } from "./statistics.js";
+import { Transactions } from "./transactions/transactions.js";
+import { UnappliedWrites } from "./unapplied.js";
+
+const TRANSACTION_LIFETIME_MS = 270_000;
+
+type Handler = (context: Context, request: Uint8Array, call: Call) => Promise<Bytes> | Bytes;
+
+const HANDLERS: Record<DatastoreMethod, Handler> = {
+  lookup,
+  runQuery,
+  runAggregationQuery,
+  beginTransaction,
+  commit,
+  rollback,
+  allocateIds,
+  reserveIds,
+};
+
+export interface Engine extends Datastore {
+  /** Whether the data outlives the process. */
+  readonly durable: boolean;
+  readonly indexes: IndexManager;
+  /** Makes coming calls fail. Memory stores only. */
+  injectFault(fault: Fault): void;
+  clearFaults(): void;
+  /** Keeps writes from global queries until `releaseWrites`, or a strong read of their group. Classic mode only. */
+  holdWrites(): void;
+  releaseWrites(): void;
+  /** Removes all entities, history, transactions and faults, and restarts ids. Index definitions stay. */
+  reset(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Resolves when the indexes of the index file are ready. Throws a SetupError, and leaves nothing open, if it cannot. */
+export async function openEngine(options: EngineOptions): Promise<Engine> {
+  rulesFor(options);
+  const context = await createContext(await openStore(options.store), options);
+  const engine = createEngine(context);
+  try {
+    await checkFormat(context.store, options.store);
+    await context.indexes.resume();
+    await context.indexFile?.start();
+    return engine;
+  } catch (error) {
+    await engine.close();
+    throw error;
+  }
+}
+
+async function createContext(store: Store, options: EngineOptions): Promise<Context> {
+  const { log = () => {}, requireIndexes = false, transactionIdleTimeout } = options;
+  const rules = rulesFor(options);
+  const indexes = new IndexManager(store, log);
+  const transactions = new Transactions(rules, {
+    pessimistic: !rules.entityGroups && options.concurrencyMode !== "optimistic",
+    lockTimeoutMs: (options.lockTimeout ?? 2) * 1000,
+    lifetimeMs: TRANSACTION_LIFETIME_MS,
+    idleTimeoutMs: transactionIdleTimeout && transactionIdleTimeout * 1000,
+  });
+  const limits = {
+    seconds: options.historySeconds ?? 3600,
+    bytes: (options.historyMib ?? (store.durable ? 256 : 64)) * 2 ** 20,
+  };
+  return {
+    store,
+    rules,
+    indexes,
+    indexFile: options.indexFile
+      ? new (await import("../index/file-keeper.js")).IndexFileKeeper(options.indexFile, requireIndexes, indexes, log)
+      : undefined,
+    requireIndexes,
+    idPolicy: options.autoIdPolicy ?? "scattered",
+    transactions,
+    retention: new Retention(store, limits, () => transactions.oldestTime(), log),
+    unapplied: new UnappliedWrites(
+      options.consistency ?? 1,
+      options.consistencySeed ?? Math.floor(Math.random() * 2 ** 32),
+    ),
+    statistics: new Statistics(store, indexes.catalogue, rules),
+  };
+}
+
+function createEngine(context: Context): Engine {
+  const { store, rules, indexes, indexFile, transactions, retention, unapplied, statistics } = context;
+  const faults = new Faults(context);
+  const serve = (method: DatastoreMethod): Datastore[DatastoreMethod] => {
+    const handle = async (request: Uint8Array, call: Call): Promise<Bytes> => {
+      call.throwIfAbandoned();
+      return await HANDLERS[method](context, request, call);
+    };
+    return (request, call) =>
+      faults.isEmpty ? handle(request, call) : faults.intercept(method, request, call, () => handle(request, call));
+  };
+  return {
+    ...(Object.fromEntries(DATASTORE_METHODS.map((method) => [method, serve(method)])) as Datastore),
+    durable: store.durable,
+    indexes,
+    injectFault: (fault) => faults.add(fault),
+    clearFaults: () => faults.clear(),
+    holdWrites() {
+      if (!rules.entityGroups)
+        throw new StatusError("FAILED_PRECONDITION", "Writes can be held only with --mode classic.");
+      unapplied.hold();
+    },
+    releaseWrites: () => unapplied.release(),
+    async reset() {
+      await store.clear(FIRST_DATA_TABLE);
+      transactions.endAll();
+      unapplied.reset();
+      statistics.forget();
+      faults.clear();
+    },
+    async close() {
+      transactions.endAll();
+      await Promise.all([indexFile?.close(), indexes.close(), retention.close()]);
+      await store.close();
+    },
+  };
+}

@@ -1,0 +1,76 @@
+import { addressId, KeyUses, readKey, writeKey, type Key } from "../data/key.js";
+import { MAX_LOOKUP_KEYS } from "../data/limits.js";
+import { isReserved } from "../data/names.js";
+import { groupOf, rootPath } from "../data/path.js";
+import { bareResult, type EntityRecord } from "../data/record.js";
+import { writeTime } from "../data/time.js";
+import { integerValue, joinEntity } from "../data/value.js";
+import { groupTable } from "../index/tables.js";
+import { toBytes, type Bytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
+import { LookupRequestSchema } from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
+import { invalidArgument } from "../protocol/status.js";
+import { bytesField, bytesTag } from "../protocol/wire.js";
+import { applyMask } from "../query/results.js";
+import { GROUP_KIND, isStatisticsKind, virtualRecord } from "../query/virtual/kinds.js";
+import { getOne } from "../store/store.js";
+import { charge, lookupBill } from "./billing.js";
+import type { Context } from "./context.js";
+import { databaseOf, decode, maskOf, MAX_REPLY_BYTES } from "./request.js";
+import { withView, type View } from "./view.js";
+
+const FOUND = bytesTag(1);
+const MISSING = bytesTag(2);
+const DEFERRED = bytesTag(3);
+const TRANSACTION = bytesTag(5);
+const READ_TIME = bytesTag(7);
+
+/** More than a key's encoding can exceed its counted size by, for a key of usual depth. */
+const KEY_SLACK_BYTES = 256;
+
+export async function lookup(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
+  const request = decode(LookupRequestSchema, bytes);
+  const database = databaseOf(request, call);
+  if (request.keys.length > MAX_LOOKUP_KEYS) {
+    throw invalidArgument(`cannot get more than ${MAX_LOOKUP_KEYS} keys in a single call`);
+  }
+  const keys = distinct(request.keys.map((key) => readKey(toBytes(key), database, KeyUses.lookup)));
+  const mask = maskOf(request.propertyMask, context.rules);
+
+  return withView(context, database, request.readOptions, { type: "keys", addresses: keys }, call, async (view) => {
+    // Every key comes back in one form or another, so the entities get the room that the keys leave.
+    let room = keys.reduce((bytes, { size }) => bytes - size - KEY_SLACK_BYTES, MAX_REPLY_BYTES);
+    const records = await view.records(keys, Math.max(room, 0));
+    let reply = "";
+    let answered = 0;
+    for (; answered < records.length; answered++) {
+      const key = keys[answered]!;
+      const record = isReserved(key.kind) ? await virtualEntity(context, view, key, call) : records[answered];
+      const result = record === undefined ? undefined : applyMask(record, mask);
+      room -= result?.length ?? 0;
+      if (result !== undefined && room < 0 && answered > 0) break;
+      reply += result ? bytesField(FOUND, result) : bytesField(MISSING, bareResult(joinEntity(keyOf(key)), view.time));
+      view.noteRecord(key, records[answered]);
+    }
+    for (const key of keys.slice(answered)) reply += bytesField(DEFERRED, keyOf(key));
+    if (view.begun) reply += bytesField(TRANSACTION, view.begun);
+    charge(call, lookupBill(answered));
+    return reply + bytesField(READ_TIME, writeTime(view.time));
+  });
+}
+
+const keyOf = ({ partition, path }: Key): Bytes => writeKey(partition, path);
+
+/** A key that is asked for twice is answered once. */
+function distinct(keys: Key[]): Key[] {
+  return keys.length < 2 ? keys : [...new Map(keys.map((key) => [addressId(key), key])).values()];
+}
+
+async function virtualEntity(context: Context, view: View, key: Key, call: Call): Promise<EntityRecord | undefined> {
+  const { partition, path, kind } = key;
+  if (isStatisticsKind(kind)) return (await context.statistics.read(partition, kind, call)).get(path);
+  const root = groupOf(path);
+  if (!context.rules.entityGroups || path !== root + rootPath(GROUP_KIND, 1)) return undefined;
+  const version = Number(await getOne(view.snapshot, groupTable(partition), root));
+  return version ? virtualRecord(partition, path, version, { __version__: integerValue(version) }) : undefined;
+}

@@ -1,0 +1,81 @@
+// Gets a query its plan, and on the way has the indexes built that it lacks.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Partition } from "../../data/partition.js";
+import { isBinding } from "../../index/catalogue.js";
+import { describeIndex } from "../../index/definition.js";
+import { formatIndexEntry } from "../../index/file/format.js";
+import type { Call } from "../../protocol/call.js";
+import { StatusError } from "../../protocol/status.js";
+import type { Order } from "../../query/order.js";
+import { chooseShape, plan, undeclaredIndex, unbuiltBuiltIn, type Obstacle, type Plan } from "../../query/plan.js";
+import type { Query } from "../../query/query.js";
+import type { Context } from "../context.js";
+import type { View } from "../view.js";
+
+/** Production refuses a query at once while its index builds. Small builds end so soon that a short wait is kinder. */
+const BUILD_PATIENCE_MS = 2000;
+
+/** May move the view to a newer snapshot. */
+export async function planQuery(
+  context: Context,
+  view: View,
+  query: Query,
+  kind: string,
+  cursorOrder: Order | undefined,
+  call: Call,
+): Promise<Plan> {
+  const { rules, indexFile, requireIndexes } = context;
+  for (;;) {
+    const indexes = await context.indexes.catalogue.of(view.snapshot, query.partition, kind);
+    const shape = chooseShape(query, kind, indexes, rules, cursorOrder);
+    const undeclared = requireIndexes || indexFile ? undeclaredIndex(query, kind, shape, indexes, rules) : undefined;
+    if (undeclared && requireIndexes) {
+      throw new StatusError(
+        "FAILED_PRECONDITION",
+        `no matching index found. recommended index is:\n${formatIndexEntry(undeclared)}`,
+      );
+    }
+    if (!undeclared || !(await indexFile?.add(undeclared))) {
+      const outcome = plan(query, kind, shape, indexes);
+      if (!("type" in outcome)) {
+        for (const index of outcome.composites) await context.indexes.noteUse(index);
+        return outcome;
+      }
+      await overcome(context, query.partition, outcome, call);
+    }
+    call.throwIfAbandoned();
+    await view.refresh();
+  }
+}
+
+/** May move the view to a newer snapshot. */
+export async function indexAllProperties(
+  context: Context,
+  view: View,
+  partition: Partition,
+  kind: string,
+  call: Call,
+): Promise<void> {
+  if ((await context.indexes.catalogue.of(view.snapshot, partition, kind)).hasBuiltIn()) return;
+  await overcome(context, partition, unbuiltBuiltIn(kind), call);
+  await view.refresh();
+}
+
+async function overcome(
+  { indexes, requireIndexes }: Context,
+  partition: Partition,
+  obstacle: Obstacle,
+  call: Call,
+): Promise<void> {
+  if (obstacle.type === "unbuilt")
+    return call.waitFor(indexes.buildOwn(partition, obstacle.definition, obstacle.origin));
+  const { index } = obstacle;
+  const built = indexes.settle(index);
+  if (!requireIndexes || !isBinding(index)) return call.waitFor(built);
+  if (await call.waitFor(Promise.race([built, sleep(BUILD_PATIENCE_MS, true, { ref: false })]))) {
+    throw new StatusError(
+      "FAILED_PRECONDITION",
+      `The index for this query is not ready to serve. ${describeIndex(index)} is still being built.`,
+    );
+  }
+}

@@ -1,0 +1,149 @@
+import type { Mask } from "../../data/property-path.js";
+import { writeTime } from "../../data/time.js";
+import { toBytes, type Bytes } from "../../protocol/bytes.js";
+import type { Call } from "../../protocol/call.js";
+import { RunQueryRequestSchema } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
+import {
+  EntityResult_ResultType as ResultType,
+  QueryResultBatch_MoreResultsType as MoreResults,
+  QuerySchema,
+  type Query as QueryMessage,
+} from "../../protocol/generated/opaque/google/datastore/v1/query_pb.js";
+import { invalidArgument } from "../../protocol/status.js";
+import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
+import { cursorAtBeginning, cursorPrefix } from "../../query/cursor.js";
+import type { NearestSearch } from "../../query/nearest.js";
+import { normalise } from "../../query/normalise.js";
+import type { Query } from "../../query/query.js";
+import { applyMask, resultsOf } from "../../query/results.js";
+import { cursorPosition, readWindow, type Walk, type Window } from "../../query/window.js";
+import { charge, queryBill } from "../billing.js";
+import type { Context } from "../context.js";
+import { checkSupported, databaseOf, decode, maskOf, MAX_REPLY_BYTES } from "../request.js";
+import { withView } from "../view.js";
+import { partitionOf, QueryRun, targetOf, translate } from "./run.js";
+
+const BATCH = bytesTag(1);
+const QUERY = bytesTag(2);
+const TRANSACTION = bytesTag(5);
+const EXPLAIN_METRICS = bytesTag(9);
+
+const RESULT_TYPE = varintTag(1);
+const ENTITY_RESULT = bytesTag(2);
+const SKIPPED_CURSOR = bytesTag(3);
+const END_CURSOR = bytesTag(4);
+const MORE_RESULTS = varintTag(5);
+const SKIPPED_RESULTS = varintTag(6);
+const SNAPSHOT_VERSION = varintTag(7);
+const READ_TIME = bytesTag(8);
+
+const RESULT_CURSOR = bytesTag(3);
+
+const RESULT_TYPES = { full: ResultType.FULL, keys: ResultType.KEY_ONLY, projection: ResultType.PROJECTION };
+
+/** A batch's `entity_results`, encoded, with the walk that gave them. */
+interface Results {
+  readonly encoded: Bytes;
+  readonly count: number;
+  readonly walk: Walk;
+}
+
+export async function runQuery(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
+  const { rules } = context;
+  const request = decode(RunQueryRequestSchema, bytes);
+  const database = databaseOf(request, call);
+  const partition = partitionOf(database, request.partitionId);
+  const { queryType, explainOptions } = request;
+  if (!queryType.case) throw invalidArgument("One of fields query and gql_query must be set.");
+  const translated = queryType.case === "gqlQuery" ? await translate(queryType.value, partition, "query") : undefined;
+  const message = translated ? decode(QuerySchema, translated) : (queryType.value as QueryMessage);
+
+  const query = normalise(message, { database, partition, rules });
+  const window = readWindow(message, query);
+  const mask = maskOf(request.propertyMask, rules);
+  if (mask && query.resultType !== "full") throw invalidArgument("A property_mask cannot be used with a projection.");
+  if (explainOptions) checkSupported(rules.explain, "explain_options", rules);
+  if (message.findNearest) checkSupported(rules.vectors, "find_nearest", rules);
+  const search = message.findNearest && new (await import("../../query/nearest.js")).NearestSearch(message.findNearest);
+
+  return withView(context, database, request.readOptions, targetOf(query), call, async (view) => {
+    const run = await QueryRun.plan(context, view, query, window, call);
+    let reply = translated ? bytesField(QUERY, toBytes(translated)) : "";
+    if (view.begun) reply += bytesField(TRANSACTION, view.begun);
+    if (explainOptions && !explainOptions.analyze) return reply + bytesField(EXPLAIN_METRICS, await run.explain());
+
+    const results = await (search
+      ? nearest(run, query, mask, search)
+      : inOrder(run, query, mask, MAX_REPLY_BYTES - reply.length));
+    const { skipped, end } = results.walk;
+    let batch = results.encoded + describeBatch(run, query, window, results.walk, toBytes(message.startCursor));
+    if (!view.isStale) batch += varintField(SNAPSHOT_VERSION, view.time) + bytesField(READ_TIME, writeTime(view.time));
+
+    const bill = queryBill(query, skipped + results.count, run.indexRowsScanned, window.start?.continuing ?? false);
+    charge(call, bill);
+    if (explainOptions && end !== "full") {
+      reply += bytesField(EXPLAIN_METRICS, await run.explain({ results: results.count, bill }));
+    }
+    return bytesField(BATCH, batch) + reply;
+  });
+}
+
+/** Takes rows for as long as their results fit in `room`, and at least one. */
+async function inOrder(run: QueryRun, query: Query, mask: Mask | undefined, room: number): Promise<Results> {
+  const { order } = run.plan.shape;
+  const prefix = cursorPrefix(order);
+  let encoded = "";
+  const walk = await run.walk(query.resultType !== "projection", async (rows, reading) => {
+    let taken = 0;
+    // A mask can leave room for more than the entities that were read to fill it.
+    while (taken < rows.length) {
+      const results = await resultsOf(
+        taken === 0 ? rows : rows.slice(taken),
+        query,
+        order,
+        reading,
+        Math.max(room - encoded.length, 0),
+      );
+      for (const result of results) {
+        const cursor = prefix + cursorPosition(rows[taken]!.position, order, query.distinctColumns);
+        const field = bytesField(ENTITY_RESULT, applyMask(result, mask) + bytesField(RESULT_CURSOR, cursor));
+        if (encoded !== "" && encoded.length + field.length > room) return taken;
+        encoded += field;
+        taken++;
+      }
+    }
+    return taken;
+  });
+  return { encoded, count: walk.taken, walk };
+}
+
+/** Its order is not an index's, so its results have no cursors and come in one batch. */
+async function nearest(run: QueryRun, query: Query, mask: Mask | undefined, search: NearestSearch): Promise<Results> {
+  const { order } = run.plan.shape;
+  const walk = await run.walk(query.resultType !== "projection", async (rows, reading) => {
+    await search.add(rows, query, order, reading);
+    return rows.length;
+  });
+  const results = search.results(query, order, mask);
+  return { encoded: results.map((result) => bytesField(ENTITY_RESULT, result)).join(""), count: results.length, walk };
+}
+
+/** The fields of a batch that say where it ended, and why. */
+function describeBatch(run: QueryRun, query: Query, window: Window, walk: Walk, startCursor: Bytes): Bytes {
+  const { order } = run.plan.shape;
+  const { skipped, lastSkipped, last, end } = walk;
+  const after = (position: Bytes, continuing = false): Bytes =>
+    cursorPrefix(order, continuing) + cursorPosition(position, order, query.distinctColumns);
+
+  let more = window.end ? MoreResults.MORE_RESULTS_AFTER_CURSOR : MoreResults.NO_MORE_RESULTS;
+  if (end === "limit") more = MoreResults.MORE_RESULTS_AFTER_LIMIT;
+  if (end === "full") more = MoreResults.NOT_FINISHED;
+  return (
+    varintField(RESULT_TYPE, RESULT_TYPES[query.resultType]) +
+    bytesField(END_CURSOR, last === undefined ? startCursor || cursorAtBeginning(order) : after(last, end === "full")) +
+    varintField(MORE_RESULTS, more) +
+    (lastSkipped === undefined
+      ? ""
+      : varintField(SKIPPED_RESULTS, skipped) + bytesField(SKIPPED_CURSOR, after(lastSkipped)))
+  );
+}

@@ -1,0 +1,21 @@
+import { addressId, type Address } from "../../data/key.js";
+import { groupOf } from "../../data/path.js";
+import type { Bytes } from "../../protocol/bytes.js";
+import { invalidArgument } from "../../protocol/status.js";
+
+const MAX_GROUPS = 25;
+
+/** The roots of the addresses' entity groups, by address id. */
+export function groupsOf(addresses: readonly Address[]): Map<Bytes, Address> {
+  const roots = addresses.map(({ partition, path }) => ({ partition, path: groupOf(path) }));
+  return new Map(roots.map((root) => [addressId(root), root]));
+}
+
+/** The groups that a transaction touches for the first time. Throws if they would be too many. */
+export function newGroups(touched: ReadonlyMap<Bytes, Address>, addresses: readonly Address[]): [Bytes, Address][] {
+  const added = [...groupsOf(addresses)].filter(([id]) => !touched.has(id));
+  if (touched.size + added.length > MAX_GROUPS) {
+    throw invalidArgument(`operating on too many entity groups in a single transaction. The limit is ${MAX_GROUPS}.`);
+  }
+  return added;
+}

@@ -1,0 +1,228 @@
+// Turns a read's options into the state that it reads: the present, an earlier time, a transaction's snapshot, or in
+// classic mode whatever has been applied.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { addressId, type Address } from "../data/key.js";
+import type { Database, Partition } from "../data/partition.js";
+import { versionOf, type EntityRecord } from "../data/record.js";
+import { toBytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
+import {
+  ReadOptions_ReadConsistency as Consistency,
+  type ReadOptions,
+  type TransactionOptions,
+} from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
+import { invalidArgument } from "../protocol/status.js";
+import type { Overlay } from "../query/scan/source.js";
+import type { Shape } from "../query/shape.js";
+import { wallMicros } from "../store/clock.js";
+import type { Range, Snapshot } from "../store/store.js";
+import type { Context } from "./context.js";
+import { overlayAt, recordAt } from "./history.js";
+import { readRecords } from "./records.js";
+import { checkSupported } from "./request.js";
+import { isHeld } from "./retention.js";
+import { newGroups } from "./transactions/groups.js";
+import type { Transaction } from "./transactions/transaction.js";
+import { findConflict } from "./transactions/validation.js";
+
+/** A `read_time` this far ahead is put down to the client's clock, and waited for. */
+const MAX_SKEW_MICROS = 1e6;
+const NO_OVERLAY: Overlay = new Map();
+
+/** What a read is about to read. */
+export type Target =
+  | { readonly type: "keys" | "ancestor"; readonly addresses: readonly Address[] }
+  | { readonly type: "global" | "metadata"; readonly addresses: readonly [] };
+
+export class View {
+  /** The id to send back, if this read began its transaction. */
+  begun: string | undefined = undefined;
+
+  /**
+   * @param fixedTime The time to read at. Without it, the view shows its snapshot.
+   * @param isStale Whether it shows applied writes only.
+   */
+  constructor(
+    private readonly context: Context,
+    private readonly call: Call,
+    public snapshot: Snapshot,
+    private readonly fixedTime: number | undefined,
+    readonly isStale: boolean,
+    private readonly transaction: Transaction | undefined,
+  ) {}
+
+  get time(): number {
+    return this.fixedTime ?? this.snapshot.time;
+  }
+
+  /** Moves to a newer snapshot, which has the indexes that were built meanwhile. A fixed time stays. */
+  async refresh(): Promise<void> {
+    const newer = await this.context.store.snapshot();
+    this.snapshot.close();
+    this.snapshot = newer;
+  }
+
+  /** As `readRecords`. */
+  async records(addresses: readonly Address[], maxBytes: number): Promise<(EntityRecord | undefined)[]> {
+    const records = await readRecords(this.snapshot, addresses, maxBytes);
+    if (this.isStale) return records.map((record, i) => this.context.unapplied.applied(addresses[i]!, record));
+    if (this.time >= this.snapshot.time) return records;
+    await this.#checkHeld();
+    const earlier = (record: EntityRecord | undefined, i: number): Promise<EntityRecord | undefined> =>
+      recordAt(this.snapshot, addresses[i]!.partition, addresses[i]!.path, record, this.time);
+    return Promise.all(records.map(earlier));
+  }
+
+  /** The entities of a kind, or of all kinds, that this view shows otherwise than its snapshot does. */
+  async overlay(partition: Partition, kind: string | undefined): Promise<Overlay> {
+    if (this.isStale) return this.context.unapplied.overlay(partition, kind);
+    if (this.time >= this.snapshot.time) return NO_OVERLAY;
+    await this.#checkHeld();
+    const { call } = this;
+    return overlayAt(this.snapshot, partition, kind, this.time, () => (call.isPauseDue() ? call.pause() : undefined));
+  }
+
+  /** Makes the transaction's commit depend on an entity. */
+  noteRecord(address: Address, record: EntityRecord | undefined): void {
+    const { partition, path } = address;
+    this.#validated?.reads.keys.set(addressId(address), { partition, path, version: versionOf(record) });
+  }
+
+  /** Makes the transaction's commit depend on a range of a query's rows. */
+  noteScan(shape: Shape, range: Range): void {
+    const transaction = this.#validated;
+    if (!transaction) return;
+    transaction.reads.scans.push({ shape, ...range, time: this.time });
+    this.context.transactions.lockScans(transaction);
+  }
+
+  /** The transaction, if its reads are validated one by one. In classic mode its groups cover them. */
+  get #validated(): Transaction | undefined {
+    return this.transaction?.readOnly || this.context.rules.entityGroups ? undefined : this.transaction;
+  }
+
+  async #checkHeld(): Promise<void> {
+    if (await isHeld(this.snapshot, this.time)) return;
+    if (!this.transaction || this.transaction.readOnly)
+      throw tooOld("so much has been written since that it is no longer held");
+    this.context.transactions.abort(this.transaction);
+    throw this.context.transactions.contention();
+  }
+}
+
+export async function withView<T>(
+  context: Context,
+  database: Database,
+  options: ReadOptions | undefined,
+  target: Target,
+  call: Call,
+  read: (view: View) => Promise<T>,
+): Promise<T> {
+  const { rules, store, transactions, unapplied } = context;
+  const choice = options?.consistencyType;
+  if (choice?.case === "transaction" || choice?.case === "newTransaction") {
+    if (rules.entityGroups && target.type === "metadata")
+      throw invalidArgument("Metadata cannot be read inside a transaction.");
+    if (rules.entityGroups && target.type === "global")
+      throw invalidArgument("Only ancestor queries are allowed inside transactions.");
+    const isNew = choice.case === "newTransaction";
+    const transaction = isNew
+      ? await startTransaction(context, database, choice.value)
+      : transactions.get(database, toBytes(choice.value));
+    try {
+      return await transactions.run(transaction, async () => {
+        const snapshot = await enter(context, transaction, target, call);
+        const view = new View(context, call, snapshot, transaction.time, false, transaction);
+        if (isNew) view.begun = transaction.id;
+        return readAndClose(context, view, read);
+      });
+    } catch (error) {
+      // The client never learns its id, so nobody else could end it.
+      if (isNew) transactions.end(transaction);
+      throw error;
+    }
+  }
+
+  if (choice?.case === "readTime") {
+    if (target.type === "metadata") throw invalidArgument("Metadata and statistics cannot be read at a read_time.");
+    const time = await readTimeOf(context, choice.value);
+    return readAndClose(context, new View(context, call, await store.snapshot(time), time, false, undefined), read);
+  }
+  const isGlobal = target.type === "global";
+  if (rules.entityGroups && isGlobal && choice?.value === Consistency.STRONG) {
+    throw invalidArgument("Global queries do not support strong consistency.");
+  }
+  const isStale = rules.entityGroups && (isGlobal || choice?.value === Consistency.EVENTUAL);
+  if (!isStale && !unapplied.isEmpty) for (const address of target.addresses) unapplied.applyGroupOf(address);
+  return readAndClose(context, new View(context, call, await store.snapshot(), undefined, isStale, undefined), read);
+}
+
+async function readAndClose<T>({ unapplied }: Context, view: View, read: (view: View) => Promise<T>): Promise<T> {
+  try {
+    return await read(view);
+  } finally {
+    view.snapshot.close();
+    unapplied.attemptAll();
+  }
+}
+
+export async function startTransaction(
+  context: Context,
+  database: Database,
+  options: TransactionOptions | undefined,
+): Promise<Transaction> {
+  const mode = options?.mode;
+  const readTime =
+    mode?.case === "readOnly" && mode.value.readTime ? await readTimeOf(context, mode.value.readTime) : undefined;
+  const snapshot = await context.store.snapshot(readTime);
+  snapshot.close();
+  const previous = mode?.case === "readWrite" ? toBytes(mode.value.previousTransaction) : "";
+  return context.transactions.begin(database, mode?.case === "readOnly", readTime ?? snapshot.time, previous);
+}
+
+/**
+ * Takes what a transaction's read needs, and gives a snapshot to read from. After queueing for a key, or on touching a
+ * new group, the transaction moves up to that snapshot if all that it has read still holds.
+ */
+async function enter(context: Context, transaction: Transaction, target: Target, call: Call): Promise<Snapshot> {
+  const { rules, store, transactions, unapplied } = context;
+  const { reads, readOnly } = transaction;
+  const groups = rules.entityGroups ? newGroups(reads.groups, target.addresses) : [];
+  for (const address of rules.entityGroups ? target.addresses : []) unapplied.applyGroupOf(address);
+  const hasQueued =
+    !readOnly &&
+    target.type === "keys" &&
+    (await transactions.lockKeys(transaction, target.addresses.map(addressId), call));
+
+  const snapshot = await store.snapshot(hasQueued ? wallMicros() : transaction.time);
+  try {
+    if (!readOnly && (hasQueued || groups.length > 0)) {
+      const conflict = await findConflict(snapshot, reads, transaction.time);
+      if (conflict) transactions.abort(transaction, conflict.keys);
+      else transaction.time = snapshot.time;
+    }
+    transactions.checkOpen(transaction);
+  } catch (error) {
+    snapshot.close();
+    throw error;
+  }
+  for (const [id, root] of groups) reads.groups.set(id, root);
+  return snapshot;
+}
+
+/** Resolves once the time has passed. */
+async function readTimeOf({ rules, retention }: Context, { seconds, nanos }: Timestamp): Promise<number> {
+  checkSupported(rules.readTime, "read_time", rules);
+  if (nanos % 1000 !== 0) throw invalidArgument("The read_time cannot have more than microseconds precision.");
+  const time = Number(seconds) * 1e6 + nanos / 1000;
+  const ahead = time - wallMicros();
+  if (ahead > MAX_SKEW_MICROS) throw invalidArgument("The read_time is in the future.");
+  if (-ahead > retention.limits.seconds * 1e6) throw tooOld(`the past is held for ${retention.limits.seconds} seconds`);
+  if (ahead > 0) await sleep(Math.ceil(ahead / 1000));
+  return time;
+}
+
+function tooOld(reason: string): Error {
+  return invalidArgument(`The read_time is too old: ${reason}.`);
+}
