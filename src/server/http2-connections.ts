@@ -23,8 +23,12 @@ const MAX_IDLE_MS = 30 * 60_000;
 const MAX_RESETS = 500;
 
 const OPTIONS = {
-  // Calls that wait for a lock each hold a stream, and must leave one for the commit that frees them.
-  settings: { initialWindowSize: WINDOW_BYTES, maxConcurrentStreams: 10_000 },
+  settings: {
+    initialWindowSize: WINDOW_BYTES,
+    maxHeaderListSize: 64 * 1024,
+    // Calls that wait for a lock each hold a stream, and must leave one for the commit that frees them.
+    maxConcurrentStreams: 10_000,
+  },
   // Node counts unsent replies against this (in MB, 10 by default), and past it refuses new calls.
   maxSessionMemory: 2 ** 31,
 };

@@ -14,7 +14,10 @@ export interface JsonSchema {
 const MAX_DEPTH = 200;
 
 /** An int64 field given as a bare number that a double may not hold. Inside a string, the quotes would be escaped. */
-const LONG_INTEGER = /([{,]\s*"(?:id|integer_?value|base_?version|up_?to)"\s*:\s*)(-?[1-9]\d{15,})(?=\s*[,}])/gi;
+const LONG_INTEGER = /([{,]\s*"(?:id|integer_?value|base_?version|up_?to)"\s*:\s*)(-?[1-9]\d{15,18})(?=\s*[,}])/gi;
+
+/** A timestamp late in its month. The library would take February 30 for a day in March. */
+const LATE_DATE = /[{,]\s*"(?:timestamp_?value|read_?time|update_?time)"\s*:\s*"(\d{4}-\d\d-(?:29|30|31))T/gi;
 
 const NEGATIVE_ZERO: Bytes = "\0\0\0\0\0\0\0\x80";
 /** Stands in for -0 while printing. No string in a message holds a lone surrogate. */
@@ -26,6 +29,9 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 export function readJson({ input, registry }: JsonSchema, body: Uint8Array): Uint8Array {
   try {
     const text = utf8.decode(body).replace(LONG_INTEGER, '$1"$2"');
+    for (const [, date = ""] of text.matchAll(LATE_DATE)) {
+      if (!new Date(date).toJSON()?.startsWith(date)) throw new Error(`The date ${date} does not exist.`);
+    }
     return toBinary(input, fromJsonString(input, text.trim() || "{}", { registry, recursionLimit: MAX_DEPTH }));
   } catch (error) {
     const cause = messageOf(error).endsWith(`maximum recursion depth of ${MAX_DEPTH} reached`)
