@@ -1,3 +1,4 @@
+import type { CheckReport } from "../index/check.js";
 import { IndexManager } from "../index/manager.js";
 import { FIRST_DATA_TABLE } from "../index/tables.js";
 import type { Bytes } from "../protocol/bytes.js";
@@ -39,6 +40,8 @@ export interface Engine extends Datastore {
   /** Whether the data outlives the process. */
   readonly durable: boolean;
   readonly indexes: IndexManager;
+  /** Compares every index row with the entities, in one snapshot, while calls go on. `repair` mends what differs. */
+  check(repair: boolean, call: Call): Promise<CheckReport>;
   /** Makes coming calls fail. Memory stores only. */
   injectFault(fault: Fault): void;
   clearFaults(): void;
@@ -114,6 +117,8 @@ function createEngine(context: Context): Engine {
     ...(Object.fromEntries(DATASTORE_METHODS.map((method) => [method, serve(method)])) as Datastore),
     durable: store.durable,
     indexes,
+    check: async (repair, call) =>
+      (await import("../index/check.js")).checkIndexes(store, indexes.catalogue, repair, call),
     injectFault: (fault) => faults.add(fault),
     clearFaults: () => faults.clear(),
     holdWrites() {

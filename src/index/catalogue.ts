@@ -49,11 +49,17 @@ export class KindIndexes {
   readonly #builtIns = new Map<string | undefined, StoredIndex>();
 
   constructor(
-    indexes: readonly StoredIndex[],
+    private readonly indexes: readonly StoredIndex[],
     private readonly defersBuiltIns: boolean,
   ) {
     this.composites = indexes.filter(({ origin, state }) => origin !== "builtIn" && state !== "deleting");
     for (const index of indexes) if (index.origin === "builtIn") this.#builtIns.set(index.columns[0]?.name, index);
+  }
+
+  /** Those of them that have all their rows. */
+  ready(): KindIndexes {
+    const ready = this.indexes.filter(({ state }) => state === "ready");
+    return new KindIndexes(ready, this.defersBuiltIns);
   }
 
   keepsBuiltIn(name: string): boolean {

@@ -1,11 +1,11 @@
 // The rows that an entity has in an index.
 import type { IndexedValues } from "../data/indexed-values.js";
 import { MAX_INDEX_ENTRIES } from "../data/limits.js";
-import { invert, KEY_END, Rank } from "../data/ordering.js";
+import { endOfElement, endOfValue, invert, KEY_END, Rank } from "../data/ordering.js";
 import { ancestryOf } from "../data/path.js";
 import type { Bytes } from "../protocol/bytes.js";
 import type { StoredIndex } from "./catalogue.js";
-import { withoutFinalKey } from "./definition.js";
+import { withoutFinalKey, type IndexDefinition } from "./definition.js";
 
 // A row's value is one byte of flags, or empty if none is set.
 
@@ -65,4 +65,15 @@ export function compositeRows(index: StoredIndex, entity: IndexedValues): IndexR
   };
   for (const prefix of prefixes) extend(prefix, listFlags, 0);
   return rows;
+}
+
+/** The path that ends a row's key. */
+export function pathOfRow({ ancestor, columns }: Omit<IndexDefinition, "kind">, key: Bytes): Bytes {
+  let at = 0;
+  if (ancestor) {
+    while (at < key.length && key[at] !== KEY_END) at = endOfElement(key, at);
+    at++;
+  }
+  for (const { descending } of withoutFinalKey(columns)) at = endOfValue(key, at, descending);
+  return key.slice(at);
 }

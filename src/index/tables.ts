@@ -18,9 +18,9 @@
 //   ~ <partition> <kind>           time                           the paths that changed at that time
 //
 // A partition's id begins with a letter or digit, so its tables lie together, between `#` and `~`.
-import { encodeText } from "../data/ordering.js";
+import { decodeText, encodeText } from "../data/ordering.js";
 import type { Partition } from "../data/partition.js";
-import { encodeUtf8, type Bytes } from "../protocol/bytes.js";
+import { decodeUtf8, encodeUtf8, type Bytes } from "../protocol/bytes.js";
 
 export const FORMAT_VERSION = 1;
 
@@ -57,3 +57,27 @@ export const overflowTable = (partition: Partition, id: string): Bytes => `${par
 
 export const changeTables = (partition: Partition): Bytes => CHANGE_TABLES + partition.id;
 export const changeTable = (partition: Partition, kind: string): Bytes => changeTables(partition) + text(kind);
+
+/** What the name of one of a partition's index tables says. Nothing for its other tables. */
+export function parseIndexTable(
+  partition: Partition,
+  table: Bytes,
+):
+  | { type: "kind"; kind: string }
+  | { type: "property"; kind: string; name: string }
+  | { type: "composite" | "overflow"; id: string }
+  | undefined {
+  const [first, end] = decodeText(table, partition.id.length + 1);
+  switch (table[partition.id.length]) {
+    case "k":
+      return { type: "kind", kind: decodeUtf8(first) };
+    case "p":
+      return { type: "property", kind: decodeUtf8(first), name: decodeUtf8(decodeText(table, end)[0]) };
+    case "c":
+      return { type: "composite", id: first };
+    case "o":
+      return { type: "overflow", id: first };
+    default:
+      return undefined;
+  }
+}

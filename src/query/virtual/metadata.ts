@@ -95,8 +95,9 @@ async function* properties(source: MetadataSource, partition: Partition, range: 
   const prefix = kindTables(partition);
   for (let from = prefix + firstName(KIND_KIND, range); ;) {
     // The snapshot may change between kinds, so each is looked up afresh.
-    const { value: kind } = await namesOf(source.snapshot, prefix, from).next();
-    if (typeof kind !== "string" || rootPath(KIND_KIND, kind) >= range.to) return;
+    const next = await namesOf(source.snapshot, prefix, from).next();
+    if (next.done || rootPath(KIND_KIND, next.value) >= range.to) return;
+    const kind = next.value;
     await source.indexAllProperties(kind);
     for await (const name of namesOf(source.snapshot, propertyTables(partition, kind))) {
       const representation = await representationOf(source.snapshot, propertyTable(partition, kind, name));

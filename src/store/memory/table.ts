@@ -3,7 +3,7 @@ import { compareBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Range, Row } from "../store.js";
 
 // Bundlers and Node disagree on what the default import of this CommonJS package is.
-const BTree = (sortedBtree.default ?? sortedBtree) as typeof sortedBtree.default;
+const BTree = sortedBtree.default ?? sortedBtree;
 type Tree = InstanceType<typeof BTree<Bytes, Bytes>>;
 
 const NODE_SIZE = 64;
