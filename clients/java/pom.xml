@@ -40,6 +40,10 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+        <configuration>
+          <!-- No host name resolves, so a client that loses the server's address cannot reach Google. -->
+          <argLine>-Djdk.net.hosts.file=/dev/null</argLine>
+        </configuration>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>

@@ -70,7 +70,8 @@ def test_put_get_delete():
         account=ndb.User("ann@example.com", "example.com"),
     )
     key = person.put()
-    assert key.get() == person
+    # Not ==: when reading, the client gives structured values a partial key of its own.
+    assert key.get().to_dict() == person.to_dict()
     key.delete()
     assert key.get() is None
 

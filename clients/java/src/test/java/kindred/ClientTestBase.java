@@ -11,7 +11,6 @@ import com.google.cloud.datastore.DatastoreOptions;
 import com.google.cloud.datastore.Entity;
 import com.google.cloud.datastore.Key;
 import com.google.cloud.datastore.KeyFactory;
-import com.google.cloud.grpc.GrpcTransportOptions;
 import com.google.rpc.Code;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -43,8 +42,7 @@ abstract class ClientTestBase {
             .setNamespace(namespace)
             .setRetrySettings(ServiceOptions.getNoRetrySettings());
     if (USE_GRPC) {
-      // Over gRPC the client ignores DATASTORE_EMULATOR_HOST, and calls Google unless given a host.
-      options.setTransportOptions(GrpcTransportOptions.newBuilder().build()).setHost(HOST);
+      options.setServiceRpcFactory(PlaintextGrpcRpc::new);
     }
     Datastore client = customize.apply(options).build().getService();
     opened.add(client);
