@@ -1,0 +1,99 @@
+// Random queries on random data, against the naive model. KINDRED_SEED and KINDRED_ROUNDS make longer runs by hand.
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { openDb, STORES } from "../support/db.js";
+import { entities, keys, queries } from "./arbitraries.js";
+import { rowsOf, show, totalsOf } from "./model.js";
+
+const SEED = Number(process.env.KINDRED_SEED ?? 1);
+const ROUNDS = Number(process.env.KINDRED_ROUNDS ?? 3);
+const QUERIES_PER_ROUND = 60;
+
+const idOf = (key) => show({ keyValue: key });
+const projectedNames = (query) =>
+  query.projection.map(({ property }) => property.name).filter((name) => name !== "__key__");
+const line = (key, query, values) => [idOf(key), ...projectedNames(query).map((name) => show(values[name]))].join(" ");
+const linesOf = (query, { entities }) => entities.map(({ key, properties }) => line(key, query, properties));
+
+/** Writes and deletes at random. Gives the time after it. */
+async function shuffleData(db, data, seed) {
+  const written = new Map(fc.sample(entities, { seed, numRuns: 70, unbiased: true }).map((x) => [idOf(x.key), x]));
+  const deleted = new Map(fc.sample(keys, { seed, numRuns: 12, unbiased: true }).map((key) => [idOf(key), key]));
+  await db.commit([...written.values()].map((upsert) => ({ upsert })));
+  await db.commit([...deleted.values()].map((key) => ({ delete: key })));
+  for (const [id, entity] of written) data.set(id, entity);
+  for (const id of deleted.keys()) data.delete(id);
+  return (await db.call("lookup", { keys: [...deleted.values()].slice(0, 1) })).readTime;
+}
+
+async function checkQuery(db, data, query, classic, request, n) {
+  const about = JSON.stringify(query);
+  const expected = rowsOf(data, query, { classic }).map(({ entity, values }) => line(entity.key, query, values));
+  const whole = await db.query(query, request);
+  expect(linesOf(query, whole), about).toEqual(expected);
+  expect(whole.moreResults).toBe("NO_MORE_RESULTS");
+
+  const size = Math.max(1 + (n % 4), Math.ceil(expected.length / 6));
+  for (let at = 0, startCursor; at < expected.length; at += size) {
+    const page = await db.query({ ...query, limit: size, startCursor }, request);
+    expect(linesOf(query, page), `${about} from row ${at}`).toEqual(expected.slice(at, at + size));
+    expect(page.moreResults, about).toBe(at + size < expected.length ? "MORE_RESULTS_AFTER_LIMIT" : "NO_MORE_RESULTS");
+    startCursor = page.endCursor;
+  }
+  if (expected.length === 0) return 0;
+
+  const [first, last] = [(n * 7) % expected.length, (n * 13) % expected.length].sort((a, b) => a - b);
+  const [startCursor, endCursor] = [whole.results[first].cursor, whole.results[last].cursor];
+  const between = await db.query({ ...query, startCursor, endCursor, offset: n % 3 }, request);
+  expect(linesOf(query, between), `${about} between cursors`).toEqual(expected.slice(first + 1 + (n % 3), last + 1));
+  return expected.length;
+}
+
+async function checkAggregation(db, data, query, request, n) {
+  const projected = projectedNames(query);
+  const candidates = projected.length > 0 ? projected : ["a", "list", "mix"];
+  const property = { name: candidates[n % candidates.length] };
+  const limit = n % 5 === 0 ? 7 : undefined;
+  const count = { alias: "count", count: {} };
+  const about = JSON.stringify({ query, property, limit });
+
+  const counted = await db.aggregate(query, [count], request);
+  expect(Number(counted.count.integerValue), about).toBe(rowsOf(data, query, { aggregated: [] }).length);
+  if (query.kind.length === 0) return;
+  const totals = await db.aggregate(
+    { ...query, limit },
+    [count, { alias: "sum", sum: { property } }, { alias: "avg", avg: { property } }],
+    request,
+  );
+  const expected = totalsOf(rowsOf(data, query, { aggregated: [property.name] }).slice(0, limit), property.name);
+  for (const alias of ["count", "sum", "avg"])
+    expect(show(totals[alias]), `${alias} of ${about}`).toBe(show(expected[alias]));
+}
+
+describe.each(STORES)("on the %s store", (store) => {
+  test.each(["current", "classic"])(
+    "random queries in %s mode agree with the model",
+    { timeout: 60_000 * ROUNDS },
+    async (mode) => {
+      const classic = mode === "classic";
+      const db = await openDb({ store, mode });
+      const data = new Map();
+      let earlier;
+      let answered = 0;
+      for (let round = 0; round < ROUNDS; round++) {
+        const seed = SEED * 1000 + round;
+        const readTime = await shuffleData(db, data, seed);
+        const present = { data: [...data.values()], request: {} };
+        const sample = fc.sample(queries(classic), { seed, numRuns: QUERIES_PER_ROUND, unbiased: true });
+        for (const [n, query] of sample.entries()) {
+          // The past is read through indexes that did not exist then.
+          const { data, request } = earlier && n % 3 === 0 ? earlier : present;
+          if ((await checkQuery(db, data, query, classic, request, n)) > 0) answered++;
+          if (!classic) await checkAggregation(db, data, query, request, n);
+        }
+        if (!classic) earlier = { data: present.data, request: { readOptions: { readTime } } };
+      }
+      expect(answered, "queries with results").toBeGreaterThan((ROUNDS * QUERIES_PER_ROUND) / 2);
+    },
+  );
+});
