@@ -28,9 +28,12 @@ import java.io.UncheckedIOException;
  * Connects the library's own gRPC client to the options' host, without TLS or credentials.
  *
  * <p>GrpcTransportOptions is meant to do this, but in 2.37.0 it discards the emulator's channel and
- * calls Google, whatever host is set: https://github.com/googleapis/java-datastore/issues/2022.
+ * calls Google, whatever host is set.
  */
 final class PlaintextGrpcRpc implements DatastoreRpc {
+  /** What the library's emulator channel accepts. This client would otherwise accept any size. */
+  private static final int DEFAULT_GRPC_MESSAGE_LIMIT = 4 << 20;
+
   private final DatastoreClient client;
 
   PlaintextGrpcRpc(DatastoreOptions options) {
@@ -38,8 +41,7 @@ final class PlaintextGrpcRpc implements DatastoreRpc {
         DatastoreSettings.defaultGrpcTransportProviderBuilder()
             .setEndpoint(options.getHost())
             .setChannelConfigurator(channel -> channel.usePlaintext())
-            .setMaxInboundMessageSize(
-                4 << 20) // gRPC's default, as on the library's emulator channel.
+            .setMaxInboundMessageSize(DEFAULT_GRPC_MESSAGE_LIMIT)
             .build();
     try {
       client =
