@@ -4,7 +4,7 @@ import { describeIndex, identityOf, type IndexDefinition } from "./definition.js
 import type { Partition } from "../data/partition.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { messageOf, StatusError } from "../protocol/status.js";
-import { getOne, withSnapshot, type Store } from "../store/store.js";
+import { getOne, withSnapshot, type Reader, type Store } from "../store/store.js";
 import { IndexBuilder, progressOf } from "./builder.js";
 import {
   ALL_PROJECTS,
@@ -27,8 +27,8 @@ const MAX_INDEXES_PER_PROJECT = 1000;
 export interface IndexStatus extends StoredIndex {
   /** How many entities a build has passed so far. */
   readonly entitiesDone: number;
-  /** When a query first used it, in microseconds. */
-  readonly firstUsed: number | undefined;
+  /** For each way in which queries have used it, how many of its last columns gave the order. Empty if none has. */
+  readonly usedSuffixLengths: readonly number[];
 }
 
 export interface FileEntry {
@@ -39,7 +39,7 @@ export interface FileEntry {
 export class IndexManager {
   readonly catalogue: Catalogue;
   readonly #builder: IndexBuilder;
-  readonly #knownUsed = new Set<string>();
+  readonly #knownUses = new Set<string>();
   #closed = false;
 
   constructor(
@@ -134,25 +134,27 @@ export class IndexManager {
           (isVisible(index) || (own && index.origin === "automatic")),
       );
       const statusOf = async (index: StoredIndex): Promise<IndexStatus> => {
-        const used = await getOne(snapshot, USED_TABLE, index.id);
         const { entities } = await progressOf(snapshot, index);
-        return { ...index, entitiesDone: entities, firstUsed: used === undefined ? undefined : Number(used) };
+        return { ...index, entitiesDone: entities, usedSuffixLengths: await usesOf(snapshot, index) };
       };
       return Promise.all(indexes.map(statusOf));
     });
   }
 
-  /** Records that a query has used an index, the first time only. */
-  async noteUse(index: StoredIndex): Promise<void> {
-    if (!isVisible(index) || this.#knownUsed.has(index.id)) return;
-    this.#knownUsed.add(index.id);
+  /** Records that a query has used an index in this way, the first time only. */
+  async noteUse(index: StoredIndex, suffixLength: number): Promise<void> {
+    const use = `${index.id} ${suffixLength}`;
+    if (!isVisible(index) || this.#knownUses.has(use)) return;
+    this.#knownUses.add(use);
     try {
       await this.store.update(async (batch) => {
-        if (!(await getOne(batch, USED_TABLE, index.id))) batch.put(USED_TABLE, index.id, String(batch.time));
+        const lengths = await usesOf(batch, index);
+        if (!lengths.includes(suffixLength))
+          batch.put(USED_TABLE, index.id, JSON.stringify([...lengths, suffixLength]));
       });
     } catch {
       // A store that cannot write still answers queries. A later one notes the use.
-      this.#knownUsed.delete(index.id);
+      this.#knownUses.delete(use);
     }
   }
 
@@ -192,4 +194,8 @@ export class IndexManager {
       if (isTwin && other.origin === "automatic" && other.state !== "deleting") await this.delete(other);
     }
   }
+}
+
+async function usesOf(reader: Reader, { id }: StoredIndex): Promise<number[]> {
+  return JSON.parse((await getOne(reader, USED_TABLE, id)) ?? "[]") as number[];
 }

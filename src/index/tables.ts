@@ -4,7 +4,7 @@
 //   !meta                          a name                         the format version, the catalogue's generation
 //   !catalogue                     scope, kind                    its indexes, as JSON
 //   !builds                        index id                       how far its build has come
-//   !used                          index id                       when a query first used it
+//   !used                          index id                       the suffix lengths that queries have used, as JSON
 //   #history                       (empty); "horizon"             the ledger, as JSON; the earliest time held
 //   #ids                           database, id policy            its counter
 //   #reserved                      database, id                   (empty)

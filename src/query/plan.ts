@@ -30,7 +30,8 @@ export interface Plan {
   readonly shape: Shape;
   /** For each branch, the ranges whose common positions are its rows. */
   readonly ranges: readonly (readonly IndexRange[])[];
-  readonly composites: readonly StoredIndex[];
+  /** The composite indexes that it reads, each with the number of its columns that give the order. */
+  readonly composites: readonly (readonly [index: StoredIndex, suffixLength: number])[];
 }
 
 /** What has to happen before a query can run. */
@@ -111,7 +112,7 @@ function servedShape(
 
 export function plan(query: Query, kind: string, shape: Shape, indexes: KindIndexes): Plan | Obstacle {
   const ranges: IndexRange[][] = [];
-  const composites = new Set<StoredIndex>();
+  const composites: [StoredIndex, number][] = [];
   const ready = indexes.composites.filter(({ state }) => state === "ready");
   // Asked-for indexes come first, so that they are the ones that count as used.
   const candidates = [...ready.filter(isBinding), ...ready.filter((index) => !isBinding(index))];
@@ -123,7 +124,10 @@ export function plan(query: Query, kind: string, shape: Shape, indexes: KindInde
     const found = wantsComposite ? cover(need, candidates) : undefined;
     if (found && !found.missing) {
       ranges.push(found.used.flatMap((index) => compositeRanges(query, branch, need, index)));
-      for (const index of found.used) composites.add(index);
+      for (const index of found.used) {
+        const isListed = composites.some(([other, length]) => other === index && length === need.suffix.length);
+        if (!isListed) composites.push([index, need.suffix.length]);
+      }
     } else if (isBuiltIn(need)) {
       const name = [...need.equalities, ...need.suffix.map(({ name }) => name)].find((x) => !indexes.hasBuiltIn(x));
       if (name !== undefined) return unbuiltBuiltIn(kind, name);
@@ -134,7 +138,7 @@ export function plan(query: Query, kind: string, shape: Shape, indexes: KindInde
       return { type: "building", index: used.find(({ state }) => state === "building")! };
     }
   }
-  return { shape, ranges, composites: [...composites] };
+  return { shape, ranges, composites };
 }
 
 /** Without a name, the built-in indexes of all properties. */

@@ -38,7 +38,7 @@ export async function planQuery(
     if (!undeclared || !(await indexFile?.add(undeclared))) {
       const outcome = plan(query, kind, shape, indexes);
       if (!("type" in outcome)) {
-        for (const index of outcome.composites) await context.indexes.noteUse(index);
+        for (const [index, suffixLength] of outcome.composites) await context.indexes.noteUse(index, suffixLength);
         return outcome;
       }
       await overcome(context, query.partition, outcome, call);

@@ -32,7 +32,7 @@ export async function openRows(plan: Plan, reading: Reading, options: RowOptions
 
   // The indexes cannot speak for entities in the overlay, nor for those that overflow one of them.
   const exceptions = new Set(reading.overlay.keys());
-  for (const { id } of plan.composites) await addOverflow(exceptions, overflowTable(shape.partition, id), reading);
+  for (const [{ id }] of plan.composites) await addOverflow(exceptions, overflowTable(shape.partition, id), reading);
   if (exceptions.size > 0) {
     const entities: Positions[] = [];
     const existing = [...exceptions].filter((path) => !reading.overlay.has(path) || reading.overlay.get(path));
