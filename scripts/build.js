@@ -1,29 +1,103 @@
 // Bundles src into dist. Node loads a few large files much faster than many small ones, and start-up time counts.
-import { readdirSync, readFileSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
+//
+//   server.js, chunks/   the library, as ES modules
+//   command.js           the command, as one function that holds every module and runs each when it is first imported
+//   kindred.js           the loader, which calls that function
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 
 const { dependencies, version } = JSON.parse(readFileSync("package.json", "utf8"));
 
-/** Dependencies that every start loads, and so are bundled. The others are imported on demand. */
-const BUNDLED = ["@bufbuild/protobuf", "lru-cache", "sorted-btree"];
+/** Dependencies that a usual start loads. The others stay in node_modules, and are imported on demand. */
+const IN_LIBRARY = ["@bufbuild/protobuf", "lru-cache", "sorted-btree"];
+const IN_COMMAND = [...IN_LIBRARY, "commander", "yaml"];
 
-const { metafile } = await build({
-  entryPoints: { kindred: "src/cli/main.ts", server: "src/server/index.ts" },
-  outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  define: { PACKAGE_VERSION: JSON.stringify(version) },
-  sourcemap: true,
-  sourcesContent: false,
-  metafile: true,
-  logLevel: "warning",
-});
+// Only the JavaScript of classic-level can be bundled. Its native half is installed later, and must be the same version.
+if (/^\d+\.\d+\.\d+$/.test(dependencies["classic-level"])) IN_COMMAND.push("classic-level");
+const installedLevelBinding = {
+  name: "installed-level-binding",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/binding$/ }, ({ resolveDir }) =>
+      resolveDir.endsWith("classic-level") ? { path: "classic-level/binding.js", external: true } : undefined,
+    ),
+};
 
-const current = new Set(Object.keys(metafile.outputs).map((path) => relative("dist/chunks", path)));
-for (const name of readdirSync("dist/chunks")) if (!current.has(name)) rmSync(join("dist/chunks", name));
+function bundle(bundled, options) {
+  return build({
+    outdir: "dist",
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    external: Object.keys(dependencies).filter((name) => !bundled.includes(name)),
+    metafile: true,
+    write: false,
+    logLevel: "warning",
+    ...options,
+  });
+}
+
+const [library, command, loader] = await Promise.all([
+  bundle(IN_LIBRARY, {
+    entryPoints: { server: "src/server/index.ts" },
+    chunkNames: "chunks/[name]-[hash]",
+    splitting: true,
+    sourcemap: true,
+    sourcesContent: false,
+  }),
+  bundle(IN_COMMAND, {
+    entryPoints: { command: "src/cli/main.ts" },
+    format: "cjs",
+    banner: { js: "(function (require, saveCodeCache) {" },
+    footer: { js: "})" },
+    supported: { "dynamic-import": false },
+    logOverride: { "empty-import-meta": "error" },
+    define: { PACKAGE_VERSION: JSON.stringify(version) },
+    plugins: [installedLevelBinding],
+  }),
+  bundle([], { entryPoints: { kindred: "src/cli/loader.ts" } }),
+]);
+
+const [{ path: commandPath, text }] = command.outputFiles;
+// The loader reads ASCII, which needs no decoding. esbuild escapes other characters everywhere but in patterns.
+const commandText = text.replace(/[^\0-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const outputs = new Map([
+  ...[...library.outputFiles, ...loader.outputFiles].map(({ path, text }) => [path, text]),
+  [commandPath, `// ${createHash("sha256").update(commandText).digest("hex")}\n${commandText}`],
+  [resolve("dist/THIRD-PARTY-LICENSES.txt"), licences([library, command])],
+]);
+
+// Each file is replaced in one step, as a server or a test may be starting from it.
+for (const [path, text] of outputs) {
+  mkdirSync(dirname(path), { recursive: true });
+  const draft = resolve("dist", `.draft-${process.pid}`);
+  writeFileSync(draft, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+  renameSync(draft, path);
+}
+for (const name of readdirSync("dist/chunks")) {
+  if (!outputs.has(resolve("dist/chunks", name))) rmSync(join("dist/chunks", name), { force: true });
+}
+
+/** The licence of each package that has code in the bundles. */
+function licences(builds) {
+  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const sections = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    const texts =
+      files.length > 0
+        ? files.map((file) => readFileSync(join(folder, file), "utf8"))
+        : inputs.filter((input) => input.startsWith(`${folder}/`)).flatMap(copyrightHeader);
+    if (texts.length === 0) throw new Error(`${name} is bundled, but its licence text was not found.`);
+    return [`${name} ${version} (${license})`, ...new Set(texts.map((text) => text.trim()))].join("\n\n");
+  });
+  return `${sections.join(`\n\n${"=".repeat(80)}\n\n`)}\n`;
+}
+
+/** Some packages have no licence file, and state their terms at the top of each source file. */
+function copyrightHeader(file) {
+  return /^\/\/ Copyright.*\n(\/\/.*\n)*/.exec(readFileSync(file, "utf8"))?.[0].replace(/^\/\/ ?/gm, "") ?? [];
+}

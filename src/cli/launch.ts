@@ -3,7 +3,11 @@ import { join } from "node:path";
 import { messageOf } from "../protocol/status.js";
 import type { Server } from "../server/index.js";
 import type { Settings } from "./flags/settings.js";
+import type { SaveCodeCache } from "./loader.js";
 import { log } from "./output.js";
+
+/** Given by loader.ts. */
+declare const saveCodeCache: SaveCodeCache;
 
 /** Starts a server. A folder that this creates is hidden from git; one that the user made is left as it is. */
 export async function launch({ options, folder }: Settings): Promise<Server> {
@@ -12,6 +16,7 @@ export async function launch({ options, folder }: Settings): Promise<Server> {
   const created = needed.find((path) => path !== undefined && !existsSync(path));
   const server = await startServer(options);
   if (created !== undefined) hideFromGit(created);
+  saveCodeCache(options.store === "memory" ? "memory" : "disk");
   return server;
 }
 

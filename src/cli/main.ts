@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // The commands. Every run loads their files, so each imports what is heavy inside its action.
 import { KindredCommand } from "./command.js";
 import { addEnvInit } from "./commands/env-init.js";

@@ -1,4 +1,4 @@
-import { SetupError } from "../../protocol/status.js";
+import { messageOf, SetupError } from "../../protocol/status.js";
 import type { KindredCommand } from "../command.js";
 import { type Env, envFileIn, lastStartFile } from "../env-file.js";
 import { gcloudWideOptions } from "../flags/google-flags.js";
@@ -42,7 +42,11 @@ export function addEnvInit(program: KindredCommand, findLast = findLastStart): v
 }
 
 function findLastStart(): Promise<Env> {
-  return find(lastStartFile(), `in ${process.cwd()}`);
+  try {
+    return find(lastStartFile(), `in ${process.cwd()}`);
+  } catch (error) {
+    throw new SetupError(`Cannot look up the last start: ${messageOf(error)}`);
+  }
 }
 
 async function find(file: string, where: string): Promise<Env> {

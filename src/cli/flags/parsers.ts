@@ -17,10 +17,12 @@ export function choiceOption(flags: string, description: string, choices: readon
   });
 }
 
-export function parseProbability(value: string): number {
-  const probability = value.trim() === "" ? NaN : Number(value);
-  if (!(probability >= 0 && probability <= 1)) throw new InvalidArgumentError("Give a number from 0 to 1.");
-  return probability;
+/** A flag that takes a number. The engine knows its range. */
+export function numberOption(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((value: string) => {
+    if (value.trim() === "" || Number.isNaN(Number(value))) throw new InvalidArgumentError("Give a number.");
+    return Number(value);
+  });
 }
 
 export function parsePort(value: string): number {

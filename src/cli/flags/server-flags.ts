@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import type { ServerOptions } from "../../server/options.js";
 import { type GoogleFlags, googleOptions } from "./google-flags.js";
-import { choiceOption, parseProbability, textOption } from "./parsers.js";
+import { choiceOption, numberOption, textOption } from "./parsers.js";
 
 /** A command line as it was typed. Kindred's own flags have the names of the server's options. */
 export type ServerFlags = Omit<ServerOptions, "log"> & GoogleFlags;
@@ -23,26 +23,7 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
       textOption("--store <memory|DIR>", `where the data is kept (default: ${onDisk ? DEFAULT_FOLDER : "memory"})`),
       textOption("--project <ID>", "the project that clients are told to use; every project is served"),
     ],
-    "Behaviour:": [
-      choiceOption("--mode <MODE>", "current (default): Firestore in Datastore mode; classic: App Engine's Datastore", [
-        "current",
-        "classic",
-      ]),
-      choiceOption("--concurrency-mode <MODE>", "in current mode: pessimistic (default) or optimistic", [
-        "pessimistic",
-        "optimistic",
-      ]),
-      new Option(
-        "--consistency <P>",
-        "the chance that a write shows in queries at once; below 1 implies classic (default: 1)",
-      ).argParser(parseProbability),
-      choiceOption("--auto-id-policy <POLICY>", "scattered (default) or sequential", ["scattered", "sequential"]),
-      textOption(
-        "--index-file <FILE>",
-        "index.yaml or datastore-indexes.xml (default: ./index.yaml if there is one, else DIR/WEB-INF/index.yaml)",
-      ),
-      new Option("--require-indexes", "refuse a query whose composite index is not declared; never edit the file"),
-    ],
+    "Behaviour:": behaviourOptions(),
     "Access:": [
       textOption("--token-file <FILE>", "require one of the file's bearer tokens, one a line"),
       textOption("--tls-cert <FILE>", "speak TLS, with this PEM certificate chain"),
@@ -55,4 +36,33 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
     options.map((option) => option.helpGroup(heading)),
   );
   return [...own, ...googleOptions()];
+}
+
+/** The flags that say how a server answers, as against where it listens and keeps its data. */
+export function behaviourOptions(): Option[] {
+  return [
+    choiceOption("--mode <MODE>", "current (default): Firestore in Datastore mode; classic: App Engine's Datastore", [
+      "current",
+      "classic",
+    ]),
+    choiceOption("--auto-id-policy <POLICY>", "scattered (default) or sequential", ["scattered", "sequential"]),
+    textOption(
+      "--index-file <FILE>",
+      "index.yaml or datastore-indexes.xml (default: ./index.yaml if there is one, else DIR/WEB-INF/index.yaml)",
+    ),
+    new Option("--require-indexes", "refuse a query whose composite index is not declared; never edit the file"),
+    numberOption(
+      "--consistency <P>",
+      "the chance that a write shows in queries at once; below 1 implies classic (default: 1)",
+    ),
+    numberOption("--consistency-seed <N>", "make those chances repeat from run to run"),
+    choiceOption("--concurrency-mode <MODE>", "in current mode: pessimistic (default) or optimistic", [
+      "pessimistic",
+      "optimistic",
+    ]),
+    numberOption("--lock-timeout <SECS>", "how long a call waits for a lock (default: 2)"),
+    numberOption("--transaction-idle-timeout <SECS>", "when an idle transaction expires (default: as in production)"),
+    numberOption("--history-seconds <SECS>", "how far back read_time can look (default: 3600)"),
+    numberOption("--history-mib <MIB>", "the most room that the past may take (default: 64 in memory, 256 on disk)"),
+  ];
 }

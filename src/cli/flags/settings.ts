@@ -20,23 +20,7 @@ export function settle(flags: ServerFlags, defaults: Defaults): Settings {
   const { store, folder } = storage(flags, defaults);
   return {
     folder,
-    options: {
-      store,
-      hostPort: hostPort(flags, defaults),
-      project: flags.project ?? flags.projectId,
-      mode: flags.mode,
-      concurrencyMode: flags.concurrencyMode,
-      consistency: flags.consistency,
-      autoIdPolicy: flags.autoIdPolicy,
-      indexFile: indexFile(flags, folder),
-      requireIndexes: flags.requireIndexes,
-      tokenFile: flags.tokenFile,
-      tlsCert: flags.tlsCert,
-      tlsKey: flags.tlsKey,
-      allowAnonymous: flags.allowAnonymous,
-      allowReset: flags.allowReset,
-      log,
-    },
+    options: { ...flags, store, hostPort: hostPort(flags, defaults), indexFile: indexFile(flags, folder), log },
   };
 }
 
@@ -46,6 +30,7 @@ function checkAgreement(subject: string, one: (string | false)[], other: (string
   if (first && second) throw new SetupError(`${first} and ${second} ask for different ${subject}. Drop one of them.`);
 }
 
+/** The engine checks Kindred's own flags against each other. */
 function checkMode(flags: ServerFlags): void {
   if (flags.databaseMode === "firestore-native") {
     throw new SetupError(
@@ -55,10 +40,8 @@ function checkMode(flags: ServerFlags): void {
   checkAgreement(
     "modes",
     [
-      flags.mode === "current" && "--mode current",
       flags.useFirestoreInDatastoreMode === true && "--use-firestore-in-datastore-mode",
       flags.databaseMode === "datastore-mode" && "--database-mode=datastore-mode",
-      flags.concurrencyMode === "pessimistic" && "--concurrency-mode pessimistic",
     ],
     [
       flags.mode === "classic" && "--mode classic",

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { messageOf, SetupError } from "../../protocol/status.js";
 import type { Env } from "../env-file.js";
-import type { ServerFlags } from "../flags/server-flags.js";
+import { behaviourOptions, type ServerFlags } from "../flags/server-flags.js";
 import { quoteForCmd, quoteForSh } from "../shell.js";
 import { writeContext } from "./context.js";
 
@@ -63,7 +63,7 @@ function writeScript(): string {
 
 /** How servers behave carries over; where they listen and keep their data is for the harness to say. */
 function overrides(flags: ServerFlags): ServerFlags {
-  const { mode, concurrencyMode, consistency, autoIdPolicy, requireIndexes, allowAnonymous, allowReset } = flags;
-  const indexFile = flags.indexFile && resolve(flags.indexFile);
-  return { mode, concurrencyMode, consistency, autoIdPolicy, indexFile, requireIndexes, allowAnonymous, allowReset };
+  const names = [...behaviourOptions().map((option) => option.attributeName()), "allowAnonymous", "allowReset"];
+  const carried = Object.entries(flags).filter(([name]) => names.includes(name));
+  return { ...Object.fromEntries(carried), indexFile: flags.indexFile && resolve(flags.indexFile) };
 }
