@@ -1,0 +1,106 @@
+// Installs the working tree as users do, outside the checkout, and uses what was installed.
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { countTasks, insertTask, queryByTwoProperties } from "../cli/support.js";
+import { launch, READY } from "../support/process.js";
+
+const root = mkdtempSync(join(tmpdir(), "kindred-install-"));
+const repository = join(root, "repository");
+
+/** What `npm run` tells its scripts about this checkout would mislead the npm commands below. */
+const env = { npm_config_local_prefix: undefined, npm_config_prefix: undefined, TMPDIR: root };
+
+async function run(cwd: string, program: string, ...args: string[]) {
+  const { status, stdout, stderr } = await launch(program, args, { cwd, env }).exited;
+  expect(status, `${program} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
+  return stdout;
+}
+
+// A copy, because packing rebuilds dist, and so that edits are tested before they are committed.
+beforeAll(async () => {
+  const files = await run(".", "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  for (const file of files.split("\0").filter(existsSync)) cpSync(file, join(repository, file));
+  await run(repository, "git", "init");
+  await run(repository, "git", "add", ".");
+  const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
+  await run(repository, "git", ...identity, "commit", "--message", "Snapshot");
+});
+
+afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+async function pack() {
+  symlinkSync(resolve("node_modules"), join(repository, "node_modules"));
+  const output = await run(repository, "npm", "pack", "--silent", "--pack-destination", root);
+  return join(root, output.trim().split("\n").pop()!);
+}
+
+describe.each([
+  ["a tarball", pack],
+  ["a git URL", () => `git+${pathToFileURL(repository)}`],
+])("installed from %s", (name, source) => {
+  const app = join(root, name);
+  const kindred = join(app, "node_modules/.bin/kindred");
+
+  beforeAll(async () => {
+    mkdirSync(app);
+    writeFileSync(join(app, "package.json"), JSON.stringify({ private: true, type: "module" }));
+    await run(app, "npm", "install", "--no-audit", "--no-fund", await source());
+  });
+
+  async function start(...flags: string[]) {
+    const server = launch(kindred, ["start", "--host-port", "127.0.0.1:0", ...flags], { cwd: app, env });
+    onTestFinished(async () => void (await server.stop()));
+    return { ...server, hostPort: (await server.waitFor(READY))[1]! };
+  }
+
+  test("kindred start serves, writes its index file and keeps the data", async () => {
+    const first = await start();
+    await insertTask(first.hostPort);
+    await queryByTwoProperties(first.hostPort);
+    expect(await run(app, kindred, "env-init")).toContain(first.hostPort);
+    expect(await first.stop()).toMatchObject({ status: 0 });
+    expect(readFileSync(join(app, ".kindred/WEB-INF/index.yaml"), "utf8")).toContain("kind: Task");
+    expect(await countTasks((await start()).hostPort)).toBe(1);
+  });
+
+  test("it reads XML index files", async () => {
+    const index = '<datastore-index kind="Task"><property name="done"/><property name="created"/></datastore-index>';
+    writeFileSync(join(app, "indexes.xml"), `<datastore-indexes autoGenerate="false">${index}</datastore-indexes>`);
+    const { hostPort } = await start("--store=memory", "--require-indexes", "--index-file=indexes.xml");
+    expect(await queryByTwoProperties(hostPort)).toHaveProperty("batch");
+  });
+
+  test("the gcloud stand-in runs", async () => {
+    expect(await run(app, kindred, "exec", "--as-gcloud", "--", "gcloud", "version")).toMatch(/^Kindred /);
+  });
+
+  test("startServer has types that hold, and runs", async () => {
+    const program = `
+      import { SetupError, startServer, type ServerOptions } from "kindred-datastore/server";
+
+      // @ts-expect-error There is no such mode.
+      export const wrong: ServerOptions = { mode: "modern" };
+
+      const server = await startServer({ store: "library-data", mode: "classic" });
+      // @ts-expect-error The port is a number.
+      export const port: string = server.port;
+      const refusal: unknown = await startServer({ hostPort: server.hostPort }).catch((error) => error);
+      console.log((await fetch("http://" + server.hostPort)).status, refusal instanceof SetupError);
+      await server.close();
+    `;
+    writeFileSync(join(app, "main.ts"), program);
+    const nodeTypes = ["--types", "node", "--typeRoots", resolve("node_modules/@types")];
+    const options = ["--strict", "--module", "nodenext", "--target", "es2022", "--lib", "es2022", ...nodeTypes];
+    await run(app, resolve("node_modules/.bin/tsc"), ...options, "main.ts");
+    expect(await run(app, process.execPath, "main.js")).toBe("200 true\n");
+  });
+
+  test("the licences of bundled code come with it", () => {
+    const licences = readFileSync(join(app, "node_modules/kindred-datastore/dist/THIRD-PARTY-LICENSES.txt"), "utf8");
+    expect(licences).toMatch(/^commander \d.*\n+.*MIT License/m);
+    expect(licences).toMatch(/^@bufbuild\/protobuf \d/m);
+  });
+});
