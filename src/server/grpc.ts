@@ -11,7 +11,7 @@ import type { Method, Router } from "./router.js";
 
 const CONTENT_TYPE = /^application\/grpc(?:\+proto)?(?:;|$)/;
 const REPLY_HEADERS = { ":status": 200, "content-type": "application/grpc" };
-const WITH_TRAILERS = { waitForTrailers: true, sendDate: false };
+const WITH_TRAILERS = { endStream: false, waitForTrailers: true, sendDate: false };
 const HEADERS_ONLY = { endStream: true, sendDate: false };
 const OK = { "grpc-status": "0" };
 

@@ -33,13 +33,18 @@ const OPTIONS = {
   maxSessionMemory: 2 ** 31,
 };
 
+/** What a session is doing. Times are counted in sweeps. */
+interface Activity {
+  latestCall: number;
+  /** In reused slots, since the churn of a Map would add a tenth to the cost of a call. */
+  readonly open: ({ readonly stream: ServerHttp2Stream; readonly start: number } | undefined)[];
+}
+
 /** Speaks HTTP/2 on the sockets that it is given: gRPC, and plain HTTP for any other content type. */
 export class Http2Connections {
   readonly #server: Http2Server = createServer(OPTIONS);
-  /** Each session, with the number of sweeps before its latest call. */
-  readonly #sessions = new Map<ServerHttp2Session, number>();
-  /** Each open stream, with the number of sweeps before it. One timer for all of them keeps calls cheap. */
-  readonly #streams = new Map<ServerHttp2Stream, number>();
+  readonly #sessions = new Map<ServerHttp2Session, Activity>();
+  /** One timer for all streams keeps calls cheap. */
   readonly #sweeper: NodeJS.Timeout;
   #sweeps = 0;
 
@@ -66,22 +71,24 @@ export class Http2Connections {
   }
 
   #serve(session: ServerHttp2Session): void {
-    this.#sessions.set(session, this.#sweeps);
+    const activity: Activity = { latestCall: this.#sweeps, open: [] };
+    this.#sessions.set(session, activity);
     session.once("close", () => this.#sessions.delete(session));
     session.setLocalWindowSize(WINDOW_BYTES);
 
-    const streams = this.#streams;
+    const freeSlots: number[] = [];
     let resets = 0;
-    function onClose(this: ServerHttp2Stream): void {
-      streams.delete(this);
-      if (this.rstCode !== constants.NGHTTP2_NO_ERROR && ++resets === MAX_RESETS) session.close();
-    }
-
     session.on("stream", (stream, headers) => {
-      stream.on("error", ignore).on("close", onClose);
+      stream.on("error", ignore);
+      const slot = freeSlots.pop() ?? activity.open.length;
+      activity.open[slot] = { stream, start: this.#sweeps };
+      activity.latestCall = this.#sweeps;
+      stream.on("close", () => {
+        activity.open[slot] = undefined;
+        freeSlots.push(slot);
+        if (stream.rstCode !== constants.NGHTTP2_NO_ERROR && ++resets === MAX_RESETS) session.close();
+      });
       if (stream.destroyed) return;
-      streams.set(stream, this.#sweeps);
-      this.#sessions.set(session, this.#sweeps);
       if (isGrpc(headers)) this.handleGrpc(stream, headers);
       else this.handleHttp(new Http2ServerRequest(stream, headers, {}, []), new Http2ServerResponse(stream));
     });
@@ -90,10 +97,12 @@ export class Http2Connections {
   /** Resets the streams whose request has still not ended, and closes the sessions that have long been idle. */
   #sweep(requestTimeout: number): void {
     const timeSince = (sweep: number): number => (this.#sweeps - sweep) * SWEEP_MS;
-    for (const [stream, start] of this.#streams) {
-      if (timeSince(start) >= requestTimeout && !stream.state.remoteClose) stream.close(constants.NGHTTP2_CANCEL);
+    for (const [session, { latestCall, open }] of this.#sessions) {
+      for (const { stream, start } of open.filter((slot) => slot !== undefined)) {
+        if (timeSince(start) >= requestTimeout && !stream.state.remoteClose) stream.close(constants.NGHTTP2_CANCEL);
+      }
+      if (timeSince(latestCall) >= MAX_IDLE_MS) session.close();
     }
-    for (const [session, latest] of this.#sessions) if (timeSince(latest) >= MAX_IDLE_MS) session.close();
     this.#sweeps++;
   }
 }
