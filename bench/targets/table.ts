@@ -1,0 +1,24 @@
+import { contention } from "./contention.js";
+import { fairness } from "./fairness.js";
+import type { Target } from "./finding.js";
+import { history } from "./history.js";
+import { indexRows } from "./index-rows.js";
+import { resident, scale } from "./large.js";
+import { level } from "./level.js";
+import { lookup } from "./lookup.js";
+import { ready } from "./ready.js";
+
+export const TARGETS = {
+  ready: { run: ready, summary: "time to the ready line, beside a bare node -e 0" },
+  lookup: { run: lookup, summary: "CPU of a one-key Lookup over gRPC, beside a bare node:http2 echo" },
+  scale: { run: scale, summary: "CPU of limit-20 queries at --large-entities, beside --entities" },
+  resident: { run: resident, summary: "resident memory through the load and queries of scale" },
+  "index-rows": { run: indexRows, summary: "index rows scanned, beside rows returned plus offset" },
+  contention: { run: contention, summary: "16 clients incrementing one entity, beside one client" },
+  history: { run: history, summary: "CPU of reads after --overwrites of each entity, beside none" },
+  fairness: { run: fairness, summary: "Lookup p99 beside long scans and index builds, at --large-entities / 10" },
+  level: { run: level, summary: "resident memory through --level-seconds of overwriting; only if named" },
+} satisfies Record<string, { run: Target; summary: string }>;
+
+export type TargetName = keyof typeof TARGETS;
+export const TARGET_NAMES = Object.keys(TARGETS) as TargetName[];
