@@ -1,0 +1,70 @@
+// Writes that the system refuses. A limit on the size of the server's files stands in for a full or unwritable disk.
+import { execFileSync, spawnSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, it, vi } from "vitest";
+import { key, refused, tempDir } from "../support/db.js";
+import { Bank, expectCleanCheck, serve } from "./bank.js";
+
+const FAILURE = "cannot write to disk";
+/** The store tries to recover once a second. */
+const PAST_A_RECOVERY_MS = 1200;
+
+const limitFiles = ({ child }, bytes) => execFileSync("prlimit", ["--pid", String(child.pid), `--fsize=${bytes}:`]);
+
+/** Has transfers run into the limit. */
+async function failAt(bytes) {
+  const folder = tempDir();
+  const bank = new Bank();
+  const server = await serve(folder);
+  await bank.open(server.db);
+  for (const error of await bank.transferUntilFailure(server.db, 10, () => limitFiles(server, bytes))) {
+    expect(error).toMatchObject({ status: "UNAVAILABLE", message: expect.stringContaining(FAILURE) });
+  }
+  return { folder, bank, server };
+}
+
+describe.skipIf(spawnSync("prlimit", ["--version"]).error).each([
+  ["cut short", 100_003],
+  ["refused outright", 0],
+])("after a write is %s", (_, bytes) => {
+  it.each(["SIGTERM", "SIGKILL"])(
+    "reads go on, and after %s the store opens with all that it acknowledged",
+    async (signal) => {
+      const { folder, bank, server } = await failAt(bytes);
+      await bank.audit(server.db);
+      await server.stop(signal);
+      const next = await serve(folder);
+      await bank.transfer(next.db);
+      await bank.audit(next.db);
+      await expectCleanCheck(next);
+    },
+  );
+
+  it("writes resume once they can, and survive a kill", async () => {
+    const { folder, bank, server } = await failAt(bytes);
+    limitFiles(server, "unlimited");
+    await vi.waitFor(() => server.db.put(key("Probe", 1)), { timeout: 20_000, interval: 100 });
+    await bank.transferUntilFailure(server.db, 20, () => server.stop("SIGKILL"));
+    await server.exited;
+    await bank.audit((await serve(folder)).db);
+  });
+
+  it("reads go on while attempts to recover fail", async () => {
+    const { bank, server } = await failAt(bytes);
+    limitFiles(server, 0);
+    await sleep(PAST_A_RECOVERY_MS);
+    await refused(server.db.put(key("Probe", 1)), FAILURE, "UNAVAILABLE");
+    await bank.audit(server.db);
+  });
+
+  it("reads go on during a recovery", async () => {
+    const { bank, server } = await failAt(bytes);
+    limitFiles(server, "unlimited");
+    let recovered = false;
+    const probe = () => server.db.put(key("Probe", 1)).then(() => (recovered = true));
+    const reader = async () => {
+      while (!recovered) await bank.audit(server.db);
+    };
+    await Promise.all([vi.waitFor(probe, { timeout: 20_000, interval: 100 }), reader(), reader(), reader(), reader()]);
+  });
+});
