@@ -87,7 +87,7 @@ describe.each(MODES)("in %s mode", (mode) => {
 
 test.each([
   ["a null", null, 1],
-  ["a blob", blob("a"), 1],
+  ["a binary blob", blob([0xff]), 1],
   ["a string of control bytes", "\0\0", 3],
   ["a key", key("K", 1), 26],
 ])("%s has its documented size in a composite entry", async (_, c, size) => {

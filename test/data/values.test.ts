@@ -134,10 +134,8 @@ describe.each(MODES)("%s mode", (mode) => {
   });
 });
 
-test("meaning 16 is dropped from an indexed blob, which is a short byte string in any case", async () => {
-  const db = await openDb();
-  await db.put(K, { p: meaning(16, blob("a")) });
-  expect(await db.get(K)).toEqual({ p: blob("a") });
+test("meaning 16 is kept on an indexed blob, though Google's emulators drop it", async () => {
+  await takes(await openDb(), { p: meaning(16, blob("a")) });
 });
 
 test("a projected value can be used in a filter", async () => {
