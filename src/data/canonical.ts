@@ -2,7 +2,7 @@
 // two with one name kept, unknown fields dropped, keys filled in, timestamps rounded. Equal entities get equal bytes.
 import { compareBytes, decodeUtf8, isUtf8, type Bytes } from "../protocol/bytes.js";
 import { invalidArgument, type StatusError } from "../protocol/status.js";
-import { varint, varint64, WireReader } from "../protocol/wire.js";
+import { bytesField, bytesTag, varint, varint64, WireReader } from "../protocol/wire.js";
 import { KeyUses, readKey, writeKey } from "./key.js";
 import { MAX_ENTITY_DEPTH, MAX_SHORT_BYTES, MAX_UNINDEXED_BYTES } from "./limits.js";
 import { checkMeaning, isVector, Meaning, readVector } from "./meaning.js";
@@ -25,6 +25,7 @@ import {
 } from "./value.js";
 
 const MAX_LINK_BYTES = 2083;
+const EMPTY_PARTITION_ONLY: Bytes = bytesField(bytesTag(1), "");
 
 /** Where a value stands in its request. */
 export interface Place {
@@ -124,8 +125,14 @@ function canonicalEmbedded(content: Bytes, name: Bytes, place: Place, indexed: b
   if (place.depth === MAX_ENTITY_DEPTH) throw badValue(name, place, `is nested more than ${MAX_ENTITY_DEPTH} deep`);
   const inside: Place = { ...place, prefix: `${place.prefix}${name}.`, depth: place.depth + 1, indexed };
   const { key, properties } = splitEntity(content);
-  const address = key ? readKey(key, place.database, KeyUses.embedded) : undefined;
-  return joinEntity(address ? writeKey(address.partition, address.path) : key, canonicalProperties(properties, inside));
+  return joinEntity(key && canonicalEmbeddedKey(key, place), canonicalProperties(properties, inside));
+}
+
+/** A key with neither a path nor a partition is not filled in. */
+function canonicalEmbeddedKey(wire: Bytes, { database }: Place): Bytes {
+  if (wire === EMPTY_PARTITION_ONLY) return "";
+  const { partition, path } = readKey(wire, database, KeyUses.embedded);
+  return writeKey(partition, path);
 }
 
 function canonicalArray(array: Value, name: Bytes, place: Place): Bytes {

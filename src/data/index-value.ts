@@ -85,7 +85,7 @@ export function toProjectedValue(encoded: Bytes): Bytes {
   return joinValue({ ...value, meaning: value.meaning || Meaning.projected });
 }
 
-function fromIndexValue(encoded: Bytes): Value {
+export function fromIndexValue(encoded: Bytes): Value {
   switch (encoded[0]) {
     case Rank.string: {
       const [text] = decodeText(encoded, 1);

@@ -3,8 +3,19 @@ import { decodeUtf8, encodeUtf8, type Bytes } from "../protocol/bytes.js";
 import { invalidArgument } from "../protocol/status.js";
 import { sortByName } from "./canonical.js";
 import { MAX_ENTITY_DEPTH } from "./limits.js";
+import { isVector } from "./meaning.js";
 import { checkName, KEY_PROPERTY, quote } from "./names.js";
-import { joinEntity, joinValue, plainValue, splitEntity, splitValue, Type, type Property } from "./value.js";
+import {
+  joinArray,
+  joinEntity,
+  joinValue,
+  plainValue,
+  splitArray,
+  splitEntity,
+  splitValue,
+  Type,
+  type Property,
+} from "./value.js";
 
 export type PropertyPath = readonly Bytes[];
 
@@ -51,6 +62,12 @@ function embed(properties: readonly Property[], model: Bytes | undefined): Bytes
   return joinValue({ ...value, content: joinEntity(splitEntity(value.content).key, properties) });
 }
 
+function exclude(wire: Bytes): Bytes {
+  const value = splitValue(wire);
+  if (value.type !== Type.array || isVector(value)) return joinValue({ ...value, excluded: true });
+  return joinValue({ ...value, content: joinArray(splitArray(value.content).map(exclude)) });
+}
+
 const byName = (properties: readonly Property[]): Map<Bytes, Bytes> =>
   new Map(properties.map(({ name, value }) => [name, value]));
 
@@ -79,7 +96,10 @@ export function mergeMasked(stored: readonly Property[], sent: readonly Property
       throw invalidArgument(`A property mask cannot reach into the list ${quote(decodeUtf8(name))}.`);
     }
     const oldInside = inside(old);
-    const properties = mergeMasked(oldInside ?? [], inside(value) ?? [], node);
+    // The stored entity keeps its own flag, so an exclusion that was sent on the whole moves to the parts.
+    const movesDown = oldInside && splitValue(value ?? "").excluded && !splitValue(old!).excluded;
+    const sentInside = (inside(value) ?? []).map((x) => (movesDown ? { name: x.name, value: exclude(x.value) } : x));
+    const properties = mergeMasked(oldInside ?? [], sentInside, node);
     if (oldInside || properties.length > 0) merged.set(name, embed(properties, oldInside ? old : value));
   }
   return sortByName([...merged].map(([name, value]) => ({ name, value })));

@@ -38,7 +38,8 @@ export type Transform = { readonly path: PropertyPath } & (
 export function readTransform({ property, transformType }: PropertyTransform, place: Place): Transform {
   const path = readPropertyPath(property);
   if (path.includes(KEY_PROPERTY)) throw invalidArgument(`A transform cannot change ${KEY_PROPERTY}.`);
-  const canonical = (value: Value): Value => canonicalValue(value, encodeUtf8(property), place);
+  // Whether an operand is indexed depends on where it lands, so the whole entity is checked again then.
+  const canonical = (value: Value): Value => canonicalValue(value, encodeUtf8(property), { ...place, indexed: false });
   const { case: type, value } = transformType;
   switch (type) {
     case "setToServerValue":
@@ -64,23 +65,21 @@ export function weightOf(transform: Transform): number {
   return "elements" in transform ? Math.max(transform.elements.length, 1) : 1;
 }
 
-/** Applies transforms in order at `time`. `results` are encoded Values, one for each. */
-export function applyTransforms(
-  properties: readonly Property[],
-  transforms: readonly Transform[],
+/** `time` is the commit's. `result` is the encoded Value for the reply. */
+export function applyTransform(
+  stored: readonly Property[],
+  transform: Transform,
   time: number,
-): { properties: readonly Property[]; results: Bytes[] } {
-  const results: Bytes[] = [];
-  for (const transform of transforms) {
-    properties = updateAt(properties, transform.path, (wire) => {
-      const old = splitValue(wire ?? "");
-      const value = transformed(old, transform, time);
-      results.push(joinValue(value.type === Type.array ? NULL_VALUE : { ...value, excluded: false }));
-      // A property that was excluded from indexes stays so. A list cannot carry the flag.
-      return joinValue({ ...value, excluded: value.type !== Type.array && (old.excluded || value.excluded) });
-    });
-  }
-  return { properties, results };
+): { properties: readonly Property[]; result: Bytes } {
+  let result = "";
+  const properties = updateAt(stored, transform.path, (wire) => {
+    const old = splitValue(wire ?? "");
+    const value = transformed(old, transform, time);
+    result = joinValue(value.type === Type.array ? NULL_VALUE : { ...value, excluded: false });
+    // A property that was excluded from indexes stays so. A list cannot carry the flag.
+    return joinValue({ ...value, excluded: value.type !== Type.array && (old.excluded || value.excluded) });
+  });
+  return { properties, result };
 }
 
 function transformed(old: Value, transform: Transform, time: number): Value {

@@ -15,9 +15,6 @@ export function checkFormat(store: Store, name: string): Promise<void> {
           "Use the Kindred that wrote it, or a newer one.",
       );
     }
-    if ((await batch.nextTable("")) !== undefined) {
-      throw new SetupError(`The data in ${name} is not Kindred's. Choose another folder with --store DIR.`);
-    }
     batch.put(META_TABLE, FORMAT, String(FORMAT_VERSION));
   });
 }

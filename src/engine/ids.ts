@@ -6,6 +6,7 @@ import type { Database } from "../data/partition.js";
 import { elementsOf, withId } from "../data/path.js";
 import { IDS_TABLE, RESERVED_IDS_TABLE } from "../index/tables.js";
 import type { Bytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
 import { getOne, type Batch } from "../store/store.js";
 import { readRecords } from "./records.js";
 
@@ -13,6 +14,7 @@ export type IdPolicy = "scattered" | "sequential";
 
 const FIRST_SCATTERED = 2 ** 52;
 const SCATTERED_BITS = 51;
+const STEP_IDS = 512;
 
 /** Production's formula: the counter's bits in reverse, which spreads neighbours far apart. */
 function scatter(counter: number): number {
@@ -32,25 +34,30 @@ export async function allocateIds(
   database: Database,
   policy: IdPolicy,
   incomplete: readonly Key[],
+  call: Call,
   taken: ReadonlySet<Bytes> = new Set(),
 ): Promise<Key[]> {
   const counterKey = database.id + policy;
+  const idAt = (counter: number): number => (policy === "scattered" ? scatter(counter) : counter);
   let counter = Number((await getOne(batch, IDS_TABLE, counterKey)) ?? 0);
-  const keys = [...incomplete];
-  for (let open = keys.map((_, i) => i); open.length > 0;) {
-    const ids = open.map(() => (policy === "scattered" ? scatter(++counter) : ++counter));
-    const candidates = open.map((at, i) => {
-      const key = incomplete[at]!;
-      return (keys[at] = { ...key, path: withId(key.path, ids[i]!), complete: true });
-    });
+  const keys: Key[] = [];
+  // Each round offers the next ids to the next keys, and keeps the offers up to the first that fails.
+  for (let size = STEP_IDS; keys.length < incomplete.length;) {
+    if (call.isPauseDue()) await call.pause();
+    const open = incomplete.slice(keys.length, keys.length + size);
+    const ids = open.map((_, i) => idAt(counter + 1 + i));
+    const offers = open.map((key, i) => ({ ...key, path: withId(key.path, ids[i]!), complete: true }));
     const reserved = await batch.get(
       RESERVED_IDS_TABLE,
       ids.map((id) => database.id + encodeInteger(id)),
     );
-    const existing = await readRecords(batch, candidates);
-    open = open.filter(
-      (_, i) => (reserved[i] ?? existing[i]) !== undefined || (taken.size > 0 && taken.has(addressId(candidates[i]!))),
+    const existing = await readRecords(batch, offers);
+    const failed = offers.findIndex(
+      (key, i) => (reserved[i] ?? existing[i]) !== undefined || (taken.size > 0 && taken.has(addressId(key))),
     );
+    keys.push(...(failed < 0 ? offers : offers.slice(0, failed)));
+    counter += failed < 0 ? offers.length : failed + 1;
+    size = Math.min(failed < 0 ? 2 * size : failed + 1, STEP_IDS);
   }
   batch.put(IDS_TABLE, counterKey, String(counter));
   return keys;

@@ -5,7 +5,6 @@ import { groupOf, rootPath } from "../data/path.js";
 import { bareResult, type EntityRecord } from "../data/record.js";
 import { writeTime } from "../data/time.js";
 import { integerValue, joinEntity } from "../data/value.js";
-import { groupTable } from "../index/tables.js";
 import { toBytes, type Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { LookupRequestSchema } from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
@@ -13,7 +12,6 @@ import { invalidArgument } from "../protocol/status.js";
 import { bytesField, bytesTag } from "../protocol/wire.js";
 import { applyMask } from "../query/results.js";
 import { GROUP_KIND, isStatisticsKind, virtualRecord } from "../query/virtual/kinds.js";
-import { getOne } from "../store/store.js";
 import { charge, lookupBill } from "./billing.js";
 import type { Context } from "./context.js";
 import { databaseOf, decode, maskOf, MAX_REPLY_BYTES } from "./request.js";
@@ -25,8 +23,8 @@ const DEFERRED = bytesTag(3);
 const TRANSACTION = bytesTag(5);
 const READ_TIME = bytesTag(7);
 
-/** More than a key's encoding can exceed its counted size by, for a key of usual depth. */
-const KEY_SLACK_BYTES = 256;
+/** What a key gains on its way into a reply, besides its partition. */
+const KEY_WRAPPING_BYTES = 32;
 
 export async function lookup(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
   const request = decode(LookupRequestSchema, bytes);
@@ -39,7 +37,10 @@ export async function lookup(context: Context, bytes: Uint8Array, call: Call): P
 
   return withView(context, database, request.readOptions, { type: "keys", addresses: keys }, call, async (view) => {
     // Every key comes back in one form or another, so the entities get the room that the keys leave.
-    let room = keys.reduce((bytes, { size }) => bytes - size - KEY_SLACK_BYTES, MAX_REPLY_BYTES);
+    let room = keys.reduce(
+      (left, { partition }) => left - partition.wire.length - KEY_WRAPPING_BYTES,
+      MAX_REPLY_BYTES - bytes.length,
+    );
     const records = await view.records(keys, Math.max(room, 0));
     let reply = "";
     let answered = 0;
@@ -71,6 +72,6 @@ async function virtualEntity(context: Context, view: View, key: Key, call: Call)
   if (isStatisticsKind(kind)) return (await context.statistics.read(partition, kind, call)).get(path);
   const root = groupOf(path);
   if (!context.rules.entityGroups || path !== root + rootPath(GROUP_KIND, 1)) return undefined;
-  const version = Number(await getOne(view.snapshot, groupTable(partition), root));
+  const version = await view.groupVersion({ partition, path: root });
   return version ? virtualRecord(partition, path, version, { __version__: integerValue(version) }) : undefined;
 }

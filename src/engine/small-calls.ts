@@ -37,7 +37,7 @@ export async function allocateIds({ store }: Context, bytes: Uint8Array, call: C
   const request = decode(AllocateIdsRequestSchema, bytes);
   const database = databaseOf(request, call);
   const keys = request.keys.map((key) => readKey(toBytes(key), database, KeyUses.allocate));
-  const allocated = await store.update((batch) => ids.allocateIds(batch, database, "scattered", keys));
+  const allocated = await store.update((batch) => ids.allocateIds(batch, database, "scattered", keys, call));
   charge(call, allocationBill(keys.length));
   return allocated.map(({ partition, path }) => bytesField(KEY, writeKey(partition, path))).join("");
 }

@@ -14,15 +14,15 @@ import {
 } from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import { invalidArgument } from "../protocol/status.js";
 import type { Overlay } from "../query/scan/source.js";
+import type { Query } from "../query/query.js";
 import type { Shape } from "../query/shape.js";
-import { wallMicros } from "../store/clock.js";
 import type { Range, Snapshot } from "../store/store.js";
 import type { Context } from "./context.js";
 import { overlayAt, recordAt } from "./history.js";
 import { readRecords } from "./records.js";
 import { checkSupported } from "./request.js";
 import { isHeld } from "./retention.js";
-import { newGroups } from "./transactions/groups.js";
+import { groupVersions, newGroups } from "./transactions/groups.js";
 import type { Transaction } from "./transactions/transaction.js";
 import { findConflict } from "./transactions/validation.js";
 
@@ -32,8 +32,12 @@ const NO_OVERLAY: Overlay = new Map();
 
 /** What a read is about to read. */
 export type Target =
-  | { readonly type: "keys" | "ancestor"; readonly addresses: readonly Address[] }
-  | { readonly type: "global" | "metadata"; readonly addresses: readonly [] };
+  | { readonly type: "keys"; readonly addresses: readonly Address[] }
+  | {
+      readonly type: "ancestor" | "global" | "metadata";
+      readonly addresses: readonly Address[];
+      readonly query: Query;
+    };
 
 export class View {
   /** The id to send back, if this read began its transaction. */
@@ -91,10 +95,14 @@ export class View {
 
   /** Makes the transaction's commit depend on a range of a query's rows. */
   noteScan(shape: Shape, range: Range): void {
-    const transaction = this.#validated;
-    if (!transaction) return;
-    transaction.reads.scans.push({ shape, ...range, time: this.time });
-    this.context.transactions.lockScans(transaction);
+    this.#validated?.reads.scans.push({ shape, ...range, time: this.time });
+  }
+
+  /** When an entity group last changed, or 0. A transaction must have touched it. */
+  async groupVersion(root: Address): Promise<number> {
+    return (
+      this.transaction?.reads.groups.get(addressId(root))?.version ?? (await groupVersions(this.snapshot, [root]))[0]!
+    );
   }
 
   /** The transaction, if its reads are validated one by one. In classic mode its groups cover them. */
@@ -182,41 +190,50 @@ export async function startTransaction(
 }
 
 /**
- * Takes what a transaction's read needs, and gives a snapshot to read from. After queueing for a key, or on touching a
- * new group, the transaction moves up to that snapshot if all that it has read still holds.
+ * Takes what a transaction's read needs, and gives a snapshot to read from. After queueing, or on touching a new group,
+ * the transaction moves up to that snapshot if all that it has read still holds.
  */
 async function enter(context: Context, transaction: Transaction, target: Target, call: Call): Promise<Snapshot> {
   const { rules, store, transactions, unapplied } = context;
   const { reads, readOnly } = transaction;
   const groups = rules.entityGroups ? newGroups(reads.groups, target.addresses) : [];
   for (const address of rules.entityGroups ? target.addresses : []) unapplied.applyGroupOf(address);
-  const hasQueued =
-    !readOnly &&
-    target.type === "keys" &&
-    (await transactions.lockKeys(transaction, target.addresses.map(addressId), call));
+  let isContended = false;
+  if (target.type === "keys") isContended = await transactions.lockKeys(transaction, target.addresses, call);
+  else if (target.type !== "metadata") isContended = transactions.lockQuery(transaction, target.query);
 
-  const snapshot = await store.snapshot(hasQueued ? wallMicros() : transaction.time);
+  const snapshot = await store.snapshot(isContended ? store.now() : transaction.time);
   try {
-    if (!readOnly && (hasQueued || groups.length > 0)) {
-      const conflict = await findConflict(snapshot, reads, transaction.time);
+    if (!readOnly && (isContended || groups.length > 0)) {
+      const conflict = await findConflict(snapshot, reads);
       if (conflict) transactions.abort(transaction, conflict.keys);
       else transaction.time = snapshot.time;
     }
     transactions.checkOpen(transaction);
+    const versions =
+      groups.length > 0
+        ? await groupVersions(
+            snapshot,
+            groups.map(([, root]) => root),
+          )
+        : [];
+    // A read-only transaction may be older than the group's version. Its own time is then one that no commit has after it.
+    groups.forEach(([id, root], i) =>
+      reads.groups.set(id, { ...root, version: Math.min(versions[i]!, transaction.time) }),
+    );
+    return snapshot;
   } catch (error) {
     snapshot.close();
     throw error;
   }
-  for (const [id, root] of groups) reads.groups.set(id, root);
-  return snapshot;
 }
 
 /** Resolves once the time has passed. */
-async function readTimeOf({ rules, retention }: Context, { seconds, nanos }: Timestamp): Promise<number> {
+async function readTimeOf({ rules, retention, store }: Context, { seconds, nanos }: Timestamp): Promise<number> {
   checkSupported(rules.readTime, "read_time", rules);
   if (nanos % 1000 !== 0) throw invalidArgument("The read_time cannot have more than microseconds precision.");
   const time = Number(seconds) * 1e6 + nanos / 1000;
-  const ahead = time - wallMicros();
+  const ahead = time - store.now();
   if (ahead > MAX_SKEW_MICROS) throw invalidArgument("The read_time is in the future.");
   if (-ahead > retention.limits.seconds * 1e6) throw tooOld(`the past is held for ${retention.limits.seconds} seconds`);
   if (ahead > 0) await sleep(Math.ceil(ahead / 1000));

@@ -5,7 +5,7 @@ import type { Key } from "../data/key.js";
 import { MAX_COMPOSITE_BYTES, MAX_INDEX_ENTRIES } from "../data/limits.js";
 import { ancestryOf, describePath } from "../data/path.js";
 import type { Rules } from "../data/rules.js";
-import { OVERHEAD_BYTES } from "../data/size.js";
+import { indexValueSize, OVERHEAD_BYTES } from "../data/size.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { invalidArgument } from "../protocol/status.js";
 import { isBinding, isVisible, type KindIndexes } from "./catalogue.js";
@@ -40,8 +40,7 @@ export function compositeEntries(
   let bytes = count * (keySize + OVERHEAD_BYTES);
   for (const { name } of index.columns) {
     const values = entity.found(name, emptyListIsNull);
-    // Less its tag, a value is as long in the ordered encoding as Datastore counts it.
-    bytes += (count / values.length) * values.reduce((sum, value) => sum + value.length - 1, 0);
+    bytes += (count / values.length) * values.reduce((sum, value) => sum + indexValueSize(value), 0);
   }
   return { count, bytes };
 }

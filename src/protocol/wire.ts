@@ -86,7 +86,7 @@ export class WireReader {
 }
 
 function malformed(cause: string): StatusError {
-  return invalidArgument(`Malformed protobuf in an entity, key or value: ${cause}.`);
+  return invalidArgument(`Malformed protobuf: ${cause}.`);
 }
 
 export const varintTag = (field: number): number => field << 3;

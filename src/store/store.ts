@@ -19,7 +19,7 @@ export interface Reader {
   get(table: Bytes, keys: readonly Bytes[], maxBytes?: number): Promise<(Bytes | undefined)[]>;
   /** The first `limit` rows of the range, or with `reverse` its last, going backwards. Fewer means there are no more. */
   scan(table: Bytes, range: Range, limit: number, reverse?: boolean): Promise<Row[]>;
-  /** The first table whose name is not less than `from`. */
+  /** The first table whose name is not less than `from`, which must not be empty. */
   nextTable(from: Bytes): Promise<Bytes | undefined>;
 }
 
@@ -41,6 +41,8 @@ export interface Batch extends Reader {
 export interface Store {
   /** Whether the data outlives the process. */
   readonly durable: boolean;
+  /** The wall clock, or the latest time given out if that is later. */
+  now(): number;
   /** With `notBefore`, which must have passed, first waits until nothing more can commit at or before that time. */
   snapshot(notBefore?: number): Promise<Snapshot>;
   /**

@@ -5,13 +5,11 @@ import { describePath } from "../../data/path.js";
 import { mergeMasked } from "../../data/property-path.js";
 import { joinRecord, splitRecord, type EntityRecord, type RecordParts, type Stamp } from "../../data/record.js";
 import { checkEntitySize } from "../../data/size.js";
-import { applyTransforms } from "../../data/transform.js";
+import { applyTransform, type Transform } from "../../data/transform.js";
 import { joinEntity, splitEntity, type Property } from "../../data/value.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import type { Mutation } from "./mutation.js";
-
-const NO_RESULTS: readonly Bytes[] = [];
 
 /** What one commit does to one entity: its mutations are applied in order, and `finish` works out the net effect. */
 export class Change {
@@ -26,6 +24,8 @@ export class Change {
   readonly #stored: RecordParts | undefined;
   /** Nothing while the entity does not exist. Until a mutation sets them, they are the stored ones. */
   #properties: readonly Property[] | undefined | "stored";
+  /** Whether they were put together from parts. Each was valid where it stood, but may now be indexed or deeper. */
+  #isPieced = false;
   #wasDeleted = false;
   #hasConflict = false;
 
@@ -37,34 +37,33 @@ export class Change {
     this.#properties = earlier === undefined ? undefined : "stored";
   }
 
-  /** Gives the results of the mutation's transforms, or nothing if it was skipped for a conflict. */
-  apply(mutation: Mutation, place: Place, time: number): readonly Bytes[] | undefined {
-    if ((this.#hasConflict ||= this.#conflictsWith(mutation))) return undefined;
-    const { operation, mask, transforms } = mutation;
-    if (operation === "delete") {
-      this.#properties = undefined;
-      this.#wasDeleted = true;
-      return NO_RESULTS;
-    }
+  /** Applies a mutation, less its transforms. Gives false if it is skipped for a conflict. */
+  apply(mutation: Mutation): boolean {
+    if ((this.#hasConflict ||= this.#conflictsWith(mutation))) return false;
+    const { operation, mask, properties } = mutation;
     const exists = this.#properties !== undefined;
     if (operation === "insert" && exists) throw this.#refusal("ALREADY_EXISTS", "entity already exists");
     if (operation === "update" && !exists) throw this.#refusal("NOT_FOUND", "no entity to update");
-    if (!mask && transforms.length === 0) {
-      this.#properties = mutation.properties;
-      return NO_RESULTS;
-    }
-    const written = mask ? mergeMasked(this.#current() ?? [], mutation.properties, mask) : mutation.properties;
-    const { properties, results } = applyTransforms(written, transforms, time);
-    // Each part was valid where it stood, but may now be indexed or nested deeper.
-    this.#properties = canonicalProperties(properties, place);
-    return results;
+    this.#wasDeleted ||= operation === "delete";
+    this.#isPieced = mask !== undefined;
+    if (operation === "delete") this.#properties = undefined;
+    else this.#properties = mask ? mergeMasked(this.#current(), properties, mask) : properties;
+    return true;
+  }
+
+  /** Gives the encoded Value for the reply. */
+  transform(transform: Transform, time: number): Bytes {
+    const { properties, result } = applyTransform(this.#current(), transform, time);
+    this.#properties = properties;
+    this.#isPieced = true;
+    return result;
   }
 
   /** Gives true if the entity differs from the stored one. `now` is the stamp of an entity that this commit creates. */
-  finish(now: Stamp): boolean {
+  finish(now: Stamp, place: Place): boolean {
     const { partition, path } = this.key;
     const stored = this.#stored;
-    const properties = this.#properties;
+    const properties = this.#isPieced ? canonicalProperties(this.#current(), place) : this.#properties;
     this.stamp = stored;
     if (properties === "stored" || (!properties && !stored)) return false;
 
@@ -83,8 +82,8 @@ export class Change {
     return true;
   }
 
-  #current(): readonly Property[] | undefined {
-    return this.#properties === "stored" ? splitEntity(this.#stored!.entity).properties : this.#properties;
+  #current(): readonly Property[] {
+    return this.#properties === "stored" ? splitEntity(this.#stored!.entity).properties : (this.#properties ?? []);
   }
 
   #conflictsWith({ precondition }: Mutation): boolean {

@@ -10,7 +10,6 @@ import {
 } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import { invalidArgument } from "../../protocol/status.js";
 import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
-import { wallMicros } from "../../store/clock.js";
 import type { Batch } from "../../store/store.js";
 import { charge, commitBill } from "../billing.js";
 import type { Context } from "../context.js";
@@ -71,7 +70,7 @@ async function commitMutations(
   const transactional = request.mode !== Mode.NON_TRANSACTIONAL;
   const commitTime = (time: number): Bytes => (transactional ? bytesField(COMMIT_TIME, writeTime(time)) : "");
   // A transaction that writes nothing takes its place in the serial order at its snapshot, so it cannot conflict.
-  if (request.mutations.length === 0) return commitTime(transaction?.time ?? wallMicros());
+  if (request.mutations.length === 0) return commitTime(transaction?.time ?? context.store.now());
   if (transaction?.readOnly) throw invalidArgument("Cannot modify entities in a read-only transaction.");
 
   const mutations = await readMutations(request.mutations, database, context.rules, transactional, call);
@@ -115,7 +114,7 @@ async function writeInTurn(
   const attempt = async (batch: Batch): Promise<Written> => {
     call.throwIfAbandoned();
     if (transaction) {
-      const conflict = await findConflict(batch, transaction.reads, transaction.time);
+      const conflict = await findConflict(batch, transaction.reads);
       if (conflict) transactions.abort(transaction, conflict.keys);
       transactions.checkOpen(transaction);
     }

@@ -50,7 +50,7 @@ export async function readMutations(
   }
   const place = topLevel(database, rules);
   const mutations: Mutation[] = [];
-  const latest = new Map<Bytes, { mutation: Mutation; transforms: number }>();
+  const latest = new Map<Bytes, { mutation: Mutation; transforms: number; base: number | undefined }>();
   for (const message of messages) {
     if (mutations.length % 16 === 15 && call.isPauseDue()) await call.pause();
     const mutation = readMutation(message, place, mutations.length);
@@ -60,11 +60,11 @@ export async function readMutations(
       const id = addressId(mutation.key);
       const previous = latest.get(id);
       if (previous) {
-        checkSequence(previous.mutation, mutation, mutations[previous.mutation.first]!, transactional);
+        checkSequence(previous.mutation, mutation, previous.base, transactional);
         mutation.first = previous.mutation.first;
         transforms += previous.transforms;
       }
-      latest.set(id, { mutation, transforms });
+      latest.set(id, { mutation, transforms, base: mutation.precondition?.version ?? previous?.base });
     }
     if (transforms > MAX_TRANSFORMS) {
       throw invalidArgument(`A commit can make ${MAX_TRANSFORMS} transforms on one entity at most.`);
@@ -120,7 +120,7 @@ function readPrecondition(message: MutationMessage, key: Key): Precondition | un
   return { version, isBaseVersion: true, failsCommit };
 }
 
-function checkSequence(previous: Mutation, next: Mutation, first: Mutation, transactional: boolean): void {
+function checkSequence(previous: Mutation, next: Mutation, base: number | undefined, transactional: boolean): void {
   const path = describePath(next.key.path);
   if (!transactional) {
     throw invalidArgument(
@@ -130,8 +130,7 @@ function checkSequence(previous: Mutation, next: Mutation, first: Mutation, tran
   if (next.operation === (previous.operation === "delete" ? "update" : "insert")) {
     throw invalidArgument(`Cannot ${previous.operation} and then ${next.operation} ${path} in one commit.`);
   }
-  const expected = (previous.precondition ?? first.precondition)?.version;
-  if (next.precondition && expected !== undefined && next.precondition.version !== expected) {
+  if (next.precondition && base !== undefined && next.precondition.version !== base) {
     throw invalidArgument(`The mutations of ${path} have different base versions.`);
   }
 }

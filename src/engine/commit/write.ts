@@ -47,21 +47,27 @@ export async function writeMutations(
   const { time } = batch;
   const keys = mutations.every(({ key }) => key.complete)
     ? mutations.map(({ key }) => key)
-    : await completeKeys(context, batch, database, mutations);
+    : await completeKeys(context, batch, database, mutations, call);
   const records = await readRecords(batch, keys);
   const place = topLevel(database, context.rules);
   const outcomes: Outcome[] = [];
-  mutations.forEach((mutation, i) => {
+  for (const [i, mutation] of mutations.entries()) {
     const change = outcomes[mutation.first]?.change ?? new Change(keys[i]!, records[i]);
-    outcomes.push({ change, transformResults: change.apply(mutation, place, time) });
-  });
+    const transformResults: Bytes[] | undefined = change.apply(mutation) ? [] : undefined;
+    outcomes.push({ change, transformResults });
+    if (mutation.mask && call.isPauseDue()) await call.pause();
+    for (const transform of transformResults ? mutation.transforms : []) {
+      transformResults?.push(change.transform(transform, time));
+      if (call.isPauseDue()) await call.pause();
+    }
+  }
 
   const now = stampAt(time);
   const changes: Change[] = [];
   for (let i = 0; i < mutations.length; i++) {
     if (i % STRIDE === STRIDE - 1 && call.isPauseDue()) await call.pause();
     const { change } = outcomes[i]!;
-    if (mutations[i]!.first === i && change.finish(now)) changes.push(change);
+    if (mutations[i]!.first === i && change.finish(now, place)) changes.push(change);
   }
 
   let [indexUpdates, historyBytes] = [0, 0];
@@ -86,11 +92,12 @@ async function completeKeys(
   batch: Batch,
   database: Database,
   mutations: readonly Mutation[],
+  call: Call,
 ): Promise<Key[]> {
   const keys = mutations.map(({ key }) => key);
   const taken = new Set(keys.filter(({ complete }) => complete).map(addressId));
   const incomplete = keys.filter(({ complete }) => !complete);
-  const allocated = await allocateIds(batch, database, idPolicy, incomplete, taken);
+  const allocated = await allocateIds(batch, database, idPolicy, incomplete, call, taken);
   let next = 0;
   return keys.map((key) => (key.complete ? key : allocated[next++]!));
 }

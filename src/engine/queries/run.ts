@@ -37,10 +37,10 @@ export const isVirtual = ({ kind }: Query): boolean => isMetadataKind(kind) || i
 
 export function targetOf(query: Query): Target {
   const { partition, ancestor } = query;
-  if (isVirtual(query)) return { type: "metadata", addresses: [] };
+  if (isVirtual(query)) return { type: "metadata", addresses: [], query };
   return ancestor === undefined
-    ? { type: "global", addresses: [] }
-    : { type: "ancestor", addresses: [{ partition, path: ancestor }] };
+    ? { type: "global", addresses: [], query }
+    : { type: "ancestor", addresses: [{ partition, path: ancestor }], query };
 }
 
 /** One run of a query in a view. */

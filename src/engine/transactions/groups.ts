@@ -1,7 +1,10 @@
 import { addressId, type Address } from "../../data/key.js";
 import { groupOf } from "../../data/path.js";
+import { groupTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument } from "../../protocol/status.js";
+import type { Reader } from "../../store/store.js";
+import { readByAddress } from "../records.js";
 
 const MAX_GROUPS = 25;
 
@@ -9,6 +12,11 @@ const MAX_GROUPS = 25;
 export function groupsOf(addresses: readonly Address[]): Map<Bytes, Address> {
   const roots = addresses.map(({ partition, path }) => ({ partition, path: groupOf(path) }));
   return new Map(roots.map((root) => [addressId(root), root]));
+}
+
+/** When each group last changed, or 0. */
+export async function groupVersions(reader: Reader, roots: readonly Address[]): Promise<number[]> {
+  return (await readByAddress(reader, groupTable, roots)).map((row) => Number(row ?? 0));
 }
 
 /** The groups that a transaction touches for the first time. Throws if they would be too many. */

@@ -8,6 +8,7 @@
 // just been fought over is hot, and its readers queue up instead of sharing it.
 import type { IndexedValues } from "../../data/indexed-values.js";
 import { addressId, type Key } from "../../data/key.js";
+import { versionOf, type EntityRecord } from "../../data/record.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { isOlder, type Transaction } from "./transaction.js";
 import { isInScan } from "./validation.js";
@@ -17,6 +18,7 @@ const MAX_HOT_KEYS = 10_000;
 
 export interface LockedChange {
   readonly key: Key;
+  readonly earlier: EntityRecord | undefined;
   readonly before: IndexedValues | undefined;
   readonly after: IndexedValues | undefined;
 }
@@ -57,17 +59,19 @@ export class Locks {
   holdersOf(changes: readonly LockedChange[], writer: Transaction | undefined): Set<Transaction> {
     const holders = new Set<Transaction>();
     const isRival = (other: Transaction): boolean => other !== writer && other.state === "open";
-    for (const { key } of this.#claims.size > 0 ? changes : []) {
+    for (const { key, earlier } of this.#claims.size > 0 ? changes : []) {
       const id = addressId(key);
       for (const other of this.#claims.get(id) ?? []) {
         if (!isRival(other)) continue;
-        if (other.reads.keys.has(id)) holders.add(other);
+        // One that read an older version is beaten already, and must not make the writer lose as well.
+        if (other.reads.keys.get(id)?.version === versionOf(earlier)) holders.add(other);
         if (writer?.reads.keys.has(id)) this.heat(id);
       }
     }
     for (const other of this.#scanners) {
+      const scans = other.runningScan ? [...other.reads.scans, other.runningScan] : other.reads.scans;
       const isTouched = ({ key, before, after }: LockedChange): boolean =>
-        other.reads.scans.some(
+        scans.some(
           (scan) =>
             scan.shape.partition.id === key.partition.id &&
             (scan.shape.kind ?? key.kind) === key.kind &&

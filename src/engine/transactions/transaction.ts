@@ -4,19 +4,28 @@ import type { Shape } from "../../query/shape.js";
 import type { Range } from "../../store/store.js";
 import { Turns } from "../../store/turns.js";
 
-/** A range of a query's rows that a transaction has seen, as of `time`. */
-export interface ScanRead extends Range {
+/** A range of a query's rows. */
+export interface ScanRange extends Range {
   readonly shape: Shape;
+}
+
+/** A range that a transaction has seen, as of `time`. */
+export interface ScanRead extends ScanRange {
   readonly time: number;
+}
+
+/** An entity or an entity group that a transaction has seen. The version is 0 for one that was missing. */
+export interface VersionRead extends Address {
+  readonly version: number;
 }
 
 /** All that a commit has to validate, as plain data. */
 export interface ReadSet {
-  /** By address id. The version is 0 for an entity that was missing. */
-  readonly keys: Map<Bytes, Address & { readonly version: number }>;
+  /** By address id. */
+  readonly keys: Map<Bytes, VersionRead>;
   readonly scans: ScanRead[];
   /** The roots of the entity groups that were touched, by address id. Classic mode only. */
-  readonly groups: Map<Bytes, Address>;
+  readonly groups: Map<Bytes, VersionRead>;
 }
 
 /** Decides who waits for whom: the younger for the older. */
@@ -32,6 +41,8 @@ export function isOlder(a: Age, b: Age): boolean {
 
 export class Transaction {
   readonly reads: ReadSet = { keys: new Map(), scans: [], groups: new Map() };
+  /** While a query runs, all of its rows are locked. Only then is it known how far it read. */
+  runningScan: ScanRange | undefined = undefined;
   /** Its calls run one at a time, since a read may move its snapshot. */
   readonly turns = new Turns();
   /** `committing` has passed validation and waits for the disk. `aborted` has lost, but its client is yet to end it. */
@@ -49,6 +60,7 @@ export class Transaction {
     readonly databaseId: Bytes,
     readonly readOnly: boolean,
     readonly age: Age,
+    readonly isRetry: boolean,
     public time: number,
   ) {
     this.released = new Promise((resolve) => (this.release = resolve));

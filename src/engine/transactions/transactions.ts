@@ -1,9 +1,14 @@
 // The open transactions of this server: their beginning, their end, and their waits for each other.
+import { addressId, type Address } from "../../data/key.js";
+import { LAST } from "../../data/ordering.js";
 import type { Database } from "../../data/partition.js";
 import type { Rules } from "../../data/rules.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
+import { defaultOrder } from "../../query/order.js";
+import type { Query } from "../../query/query.js";
+import { shapeOf } from "../../query/shape.js";
 import { wallMicros } from "../../store/clock.js";
 import { bornOf, isTransactionId, writeTransactionId } from "./id.js";
 import { Locks, type LockedChange } from "./locks.js";
@@ -42,13 +47,14 @@ export class Transactions {
   /** `previous` is only a hint, so any bytes will do. */
   begin(database: Database, readOnly: boolean, time: number, previous: Bytes): Transaction {
     let age = this.newAge();
-    if (isTransactionId(previous)) {
+    const isRetry = isTransactionId(previous);
+    if (isRetry) {
       age = { ...age, born: Math.min(age.born, bornOf(previous)) };
       // A retry must not wait for the attempt that it replaces.
       const replaced = this.#open.get(previous);
       if (replaced?.databaseId === database.id) this.abort(replaced);
     }
-    const transaction = new Transaction(writeTransactionId(time, age), database.id, readOnly, age, time);
+    const transaction = new Transaction(writeTransactionId(time, age), database.id, readOnly, age, isRetry, time);
     this.#open.set(transaction.id, transaction);
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
     return transaction;
@@ -77,6 +83,7 @@ export class Transactions {
         return await work();
       } finally {
         transaction.idleSince = performance.now();
+        transaction.runningScan = undefined;
       }
     });
   }
@@ -116,11 +123,12 @@ export class Transactions {
     return oldest;
   }
 
-  /** Locks keys that are about to be read. Gives true if one was hot, so that the snapshot is likely to be stale. */
-  async lockKeys(transaction: Transaction, ids: readonly Bytes[], call: Call): Promise<boolean> {
+  /** Locks keys that are about to be read. Gives true if they have been fought over, so the snapshot may well be stale. */
+  async lockKeys(transaction: Transaction, addresses: readonly Address[], call: Call): Promise<boolean> {
     const locks = this.#locks;
-    const hot = locks?.claimKeys(transaction, ids) ?? [];
-    if (!locks || hot.length === 0) return false;
+    if (!locks || transaction.readOnly) return false;
+    const hot = locks.claimKeys(transaction, addresses.map(addressId));
+    if (hot.length === 0) return transaction.isRetry;
     const deadline = performance.now() + this.settings.lockTimeoutMs;
     for (let ahead = locks.ahead(transaction, hot); ahead.length > 0;) {
       const head = ahead[0];
@@ -136,9 +144,12 @@ export class Transactions {
     return true;
   }
 
-  /** Locks the ranges in the transaction's read set. */
-  lockScans(transaction: Transaction): void {
-    if (transaction.state === "open") this.#locks?.claimScans(transaction);
+  /** Locks the rows of a query that is about to run. Gives true as `lockKeys` does. */
+  lockQuery(transaction: Transaction, query: Query): boolean {
+    if (!this.#locks || transaction.readOnly) return false;
+    transaction.runningScan = { shape: shapeOf(query, defaultOrder(query), this.rules), from: "", to: LAST };
+    this.#locks.claimScans(transaction);
+    return transaction.isRetry;
   }
 
   /** Gives a transaction that a commit has to wait for. If there is none, it aborts the younger ones in the way. */

@@ -2,14 +2,15 @@
 // read would read the same now. That covers entities, missing entities and the ranges that its queries scanned.
 import type { IndexedValues } from "../../data/indexed-values.js";
 import { indexedValuesOf, versionOf } from "../../data/record.js";
-import { entityTable, groupTable } from "../../index/tables.js";
+import { entityTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { Positions } from "../../query/shape.js";
 import type { Reader } from "../../store/store.js";
 import { overlayAt } from "../history.js";
-import { readByAddress, readRecords } from "../records.js";
+import { readRecords } from "../records.js";
 import { isHeld } from "../retention.js";
-import type { ReadSet, ScanRead } from "./transaction.js";
+import { groupVersions } from "./groups.js";
+import type { ReadSet, ScanRange, ScanRead } from "./transaction.js";
 
 export interface Conflict {
   /** The address ids of the keys that have changed. Empty if it was a range or a group. */
@@ -17,20 +18,16 @@ export interface Conflict {
 }
 
 /** Whether an entity in this state has a row in the scanned range. */
-export function isInScan({ shape, from, to }: ScanRead, entity: IndexedValues | undefined): boolean {
+export function isInScan({ shape, from, to }: ScanRange, entity: IndexedValues | undefined): boolean {
   const position = entity && new Positions(shape, entity).first(from);
   return position !== undefined && position < to;
 }
 
-/** `time` is the transaction's snapshot. */
-export async function findConflict(
-  reader: Reader,
-  { keys, scans, groups }: ReadSet,
-  time: number,
-): Promise<Conflict | undefined> {
+export async function findConflict(reader: Reader, { keys, scans, groups }: ReadSet): Promise<Conflict | undefined> {
   if (groups.size > 0) {
-    const changedAt = await readByAddress(reader, groupTable, [...groups.values()]);
-    if (changedAt.some((row) => Number(row ?? 0) > time)) return { keys: [] };
+    const roots = [...groups.values()];
+    const versions = await groupVersions(reader, roots);
+    if (roots.some(({ version }, i) => versions[i] !== version)) return { keys: [] };
   }
   if (keys.size > 0) {
     const records = await readRecords(reader, [...keys.values()]);

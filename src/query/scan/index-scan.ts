@@ -3,29 +3,36 @@ import { endOfValue, invert, LAST, NEXT } from "../../data/ordering.js";
 import { decodeFlags, EMPTY_LIST_FLAG } from "../../index/rows.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Range, Row as StoredRow } from "../../store/store.js";
+import type { Intervals } from "../intervals.js";
 import type { IndexRange } from "../plan.js";
 import type { Page, Reading, Row, Source } from "./source.js";
 
-/** The rows of an index range whose positions lie within `bounds`. */
+/** The rows of an index range whose positions lie within `intervals`. */
 export class IndexScan implements Source {
   constructor(
     private readonly reading: Reading,
     private readonly range: IndexRange,
-    private readonly bounds: Range,
+    private readonly intervals: Intervals,
     private readonly emptyListIsNull: boolean,
   ) {}
 
   async read(from: Bytes, wanted: number): Promise<Page> {
     const { call } = this.reading;
     if (call.isPauseDue()) await call.pause();
-    const start = from > this.bounds.from ? from : this.bounds.from;
-    if (start >= this.bounds.to) return { rows: [], next: undefined };
-    return this.range.backwards ? this.#readBackwards(start, wanted) : this.#readForwards(start, wanted);
+    const at = this.intervals.findIndex(({ to }) => from < to);
+    const interval = this.intervals[at];
+    if (!interval) return { rows: [], next: undefined };
+    const bounds = from > interval.from ? { from, to: interval.to } : interval;
+    const page = await (this.range.backwards
+      ? this.#readBackwards(bounds, wanted)
+      : this.#readForwards(bounds, wanted));
+    const next = page.next ?? this.intervals[at + 1]?.from;
+    return page.rows.length === 0 && next !== undefined ? this.read(next, wanted) : { rows: page.rows, next };
   }
 
-  async #readForwards(from: Bytes, wanted: number): Promise<Page> {
+  async #readForwards({ from, to }: Range, wanted: number): Promise<Page> {
     const { prefix } = this.range;
-    const stored = await this.#scan(prefix + from, prefix + this.bounds.to, wanted, false);
+    const stored = await this.#scan(prefix + from, prefix + to, wanted, false);
     const rows: Row[] = [];
     for (const { key, value } of stored) this.#add(rows, key.slice(prefix.length), value);
     return { rows, next: stored.length < wanted ? undefined : stored[wanted - 1]!.key.slice(prefix.length) + NEXT };
@@ -35,12 +42,12 @@ export class IndexScan implements Source {
    * Reads an ascending index as if its column descended. Ties still break by ascending key, so it goes backwards from
    * value to value, but forwards through each run of equal values.
    */
-  async #readBackwards(from: Bytes, wanted: number): Promise<Page> {
+  async #readBackwards({ from, to }: Range, wanted: number): Promise<Page> {
     const cell = from.slice(0, from === "" ? 0 : endOfValue(from, 0, true));
     const rest = from.slice(cell.length);
     if (rest !== "" && rest !== LAST) return this.#readRun(cell, rest, wanted);
 
-    const stored = await this.#scan(mirror(this.bounds.to), mirror(from), wanted + 1, true);
+    const stored = await this.#scan(mirror(to), mirror(from), wanted + 1, true);
     const rows: Row[] = [];
     let finished: Bytes | undefined;
     for (let start = 0, end = 0; start < stored.length; start = end) {

@@ -4,7 +4,7 @@ import { OVERFLOW_SIGN } from "../../index/index-writer.js";
 import { entityTable, overflowTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { getOne, pagesOf } from "../../store/store.js";
-import { ANYTHING, span } from "../intervals.js";
+import { ANYTHING } from "../intervals.js";
 import type { IndexRange, Plan } from "../plan.js";
 import { Positions, type Branch, type Shape } from "../shape.js";
 import { Within, WithConstants } from "./columns.js";
@@ -57,13 +57,10 @@ function openBranch(shape: Shape, { columns, paths }: Branch, ranges: readonly I
   const scanned = columns.filter(({ constant }) => constant === undefined);
   const [leading = ANYTHING, ...later] = [...scanned.map(({ intervals }) => intervals), paths];
   const isEmpty = later.some((intervals) => intervals.length === 0);
-  const scans = ranges.map(
-    (range) => new IndexScan(reading, range, span(isEmpty ? [] : leading), shape.emptyListIsNull),
-  );
+  const scans = ranges.map((range) => new IndexScan(reading, range, isEmpty ? [] : leading, shape.emptyListIsNull));
 
   let source: Source = scans.length === 1 ? scans[0]! : new Zigzag(scans);
-  if (leading.length > 1 || later.some((intervals) => intervals !== ANYTHING))
-    source = new Within(source, scanned, paths);
+  if (later.some((intervals) => intervals !== ANYTHING)) source = new Within(source, scanned, paths);
   return scanned.length < columns.length ? new WithConstants(source, columns) : source;
 }
 

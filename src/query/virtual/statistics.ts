@@ -8,7 +8,7 @@ import { Partition } from "../../data/partition.js";
 import { groupOf, rootPath } from "../../data/path.js";
 import { splitRecord, type EntityRecord } from "../../data/record.js";
 import type { Rules } from "../../data/rules.js";
-import { entitySize, OVERHEAD_BYTES, valueSize } from "../../data/size.js";
+import { entitySize, indexValueSize, OVERHEAD_BYTES, valueSize } from "../../data/size.js";
 import { writeTime } from "../../data/time.js";
 import { integerValue, plainValue, splitArray, splitEntity, splitValue, Type, type Value } from "../../data/value.js";
 import { databaseScope, isVisible, type Catalogue, type KindIndexes } from "../../index/catalogue.js";
@@ -153,7 +153,7 @@ function tallyValue(tallies: Tallies, key: Key, name: Bytes, wire: Bytes, exclud
   const indexed = new IndexedValues(key.path, excluded ? [] : [{ name, value: wire }]);
   for (const [property_name, values] of indexed.byName) {
     const fixed = key.size + Buffer.byteLength(kind_name + property_name) + 2 + OVERHEAD_BYTES;
-    const bytes = values.reduce((sum, encoded) => sum + fixed + encoded.length - 1, 0);
+    const bytes = values.reduce((sum, encoded) => sum + fixed + indexValueSize(encoded), 0);
     for (const value_mode of ["Ascending", "Descending"]) {
       const id = `${kind_name}_${property_name}_${value_mode}`;
       tallies.add("Kind_BuiltinIndex", id, { kind_name, property_name, value_mode }, { count: values.length, bytes });

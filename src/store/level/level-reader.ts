@@ -64,7 +64,7 @@ export class LevelReader implements Reader {
   }
 
   async nextTable(from: Bytes): Promise<Bytes | undefined> {
-    const [key] = await this.level.keys({ gte: from || "\x01", limit: 1, snapshot: this.snapshot }).all();
+    const [key] = await this.level.keys({ gte: from, limit: 1, snapshot: this.snapshot }).all();
     return key?.slice(0, key.indexOf("\0"));
   }
 }

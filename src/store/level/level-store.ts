@@ -1,6 +1,6 @@
 // The disk store. Updates run one at a time and join a group. While one group is being fsynced the next fills up, so
 // many commits share one fsync. An update reads through the groups ahead of it; a snapshot sees only what is durable.
-import { statfs } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ClassicLevel } from "classic-level";
 import { toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { messageOf, SetupError, StatusError } from "../../protocol/status.js";
@@ -11,9 +11,9 @@ import { Turns } from "../turns.js";
 import { Compactor } from "./compactor.js";
 import { Group, QueuedReader } from "./group.js";
 import { levelKey, LevelReader, type Level, type LevelSnapshot } from "./level-reader.js";
+import { proveWritable } from "./probe.js";
 
-const WRITE_BUFFER_BYTES = 16 << 20;
-const LEVEL_OPTIONS = { writeBufferSize: WRITE_BUFFER_BYTES, cacheSize: 48 << 20, maxOpenFiles: 1000 };
+const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, cacheSize: 48 << 20, maxOpenFiles: 1000 };
 const AS_BUFFER = { valueEncoding: "buffer" };
 const SYNC = { sync: true };
 const RECOVERY_INTERVAL_MS = 1000;
@@ -38,15 +38,11 @@ function release(shared: SharedSnapshot | undefined): void {
 class DiskSnapshot extends LevelReader implements Snapshot {
   constructor(
     level: Level,
-    private readonly shared: SharedSnapshot,
+    snapshot: LevelSnapshot,
     readonly time: number,
+    readonly close: () => void,
   ) {
-    super(level, shared.snapshot);
-    shared.users++;
-  }
-
-  close(): void {
-    release(this.shared);
+    super(level, snapshot);
   }
 }
 
@@ -62,6 +58,8 @@ export class LevelStore implements Store {
   readonly #queued: QueuedReader;
   #running: Batch | undefined;
   #shared: SharedSnapshot | undefined;
+  #readers = 0;
+  #reopening: Promise<void> | undefined;
   #failure: { readonly error: StatusError; retryAt: number } | undefined;
 
   private constructor(folder: string) {
@@ -89,11 +87,23 @@ export class LevelStore implements Store {
     }
   }
 
+  now(): number {
+    return this.#clock.now();
+  }
+
   async snapshot(notBefore = 0): Promise<Snapshot> {
     this.#clock.advanceTo(notBefore);
     if (this.#oldestUnwritten() <= notBefore) await this.update(() => {});
+    while (this.#reopening) await this.#reopening.catch(() => {});
     if (this.#level.status !== "open") await this.#turns.take(() => this.#recover());
-    return new DiskSnapshot(this.#level, this.#share(), Math.min(this.#oldestUnwritten() - 1, this.#clock.now()));
+    const shared = this.#share();
+    shared.users++;
+    this.#readers++;
+    const time = Math.min(this.#oldestUnwritten() - 1, this.#clock.now());
+    return new DiskSnapshot(this.#level, shared.snapshot, time, () => {
+      release(shared);
+      this.#readers--;
+    });
   }
 
   async update<T>(work: (batch: Batch) => Promise<T> | T): Promise<T> {
@@ -146,7 +156,11 @@ export class LevelStore implements Store {
 
   async #open(): Promise<void> {
     await this.#level.open();
-    this.#clock.advanceTo(Number(this.#stored.getNow(OWN_TABLE, CLOCK) ?? 0));
+    const clock = this.#stored.getNow(OWN_TABLE, CLOCK);
+    if (clock === undefined && (await this.#level.keys({ limit: 1 }).all()).length > 0) {
+      throw new Error("the LevelDB there is not Kindred's");
+    }
+    this.#clock.advanceTo(Number(clock ?? 0));
     const clearing = await this.#level.get(levelKey(OWN_TABLE, CLEARING));
     if (clearing !== undefined) await this.#finishClearing(clearing);
   }
@@ -217,21 +231,30 @@ export class LevelStore implements Store {
     return error;
   }
 
-  /** Reopens LevelDB after a failure, which starts a new log. Reads go on until there is room for that. */
+  /** Reopens LevelDB after a failure, which starts a new log. Reads go on until that is sure to work. */
   async #recover(): Promise<void> {
     const failure = this.#failure;
     if (!failure) return;
     if (performance.now() < failure.retryAt) throw failure.error;
-    failure.retryAt = performance.now() + RECOVERY_INTERVAL_MS;
     try {
-      const { bavail, bsize } = await statfs(this.#level.location);
-      if (bavail * bsize < 2 * WRITE_BUFFER_BYTES) throw failure.error;
-      this.#unshare();
-      await this.#level.close();
-      await this.#open();
+      await proveWritable(this.#level.location);
+      await (this.#reopening = this.#reopen());
       this.#failure = undefined;
     } catch {
+      failure.retryAt = performance.now() + RECOVERY_INTERVAL_MS;
       throw failure.error;
+    } finally {
+      this.#reopening = undefined;
     }
+  }
+
+  /** The wait for readers is bounded, since one of them may itself be waiting for an update. */
+  async #reopen(): Promise<void> {
+    for (const deadline = performance.now() + RECOVERY_INTERVAL_MS; this.#readers > 0; await sleep(1)) {
+      if (performance.now() > deadline) throw new Error("Snapshots are still open.");
+    }
+    this.#unshare();
+    await this.#level.close();
+    await this.#open();
   }
 }

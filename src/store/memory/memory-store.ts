@@ -57,6 +57,10 @@ export class MemoryStore implements Store {
   readonly #turns = new Turns();
   #running: Batch | undefined;
 
+  now(): number {
+    return this.#clock.now();
+  }
+
   async snapshot(notBefore = 0): Promise<Snapshot> {
     this.#clock.advanceTo(notBefore);
     if (this.#running && this.#running.time <= notBefore) await this.#turns.take(() => {});
