@@ -25,6 +25,6 @@ export function saveEnv(locate: () => string, env: Env): void {
     const lines = Object.entries(env).map(([name, value]) => `${name}: ${JSON.stringify(value)}\n`);
     replaceFile(locate(), lines.join(""));
   } catch (error) {
-    log(`env-init will not find this server: ${messageOf(error)}`);
+    log(`Cannot record this server for env-init: ${messageOf(error)}`);
   }
 }

@@ -2,6 +2,7 @@ import type { Server } from "../server/index.js";
 import { envFileIn, saveEnv } from "./env-file.js";
 import type { Settings } from "./flags/settings.js";
 import { launch } from "./launch.js";
+import { log } from "./output.js";
 import { statusAfter } from "./signals.js";
 
 /**
@@ -24,9 +25,11 @@ export async function serve(
     }
   });
   const server = await launch(settings);
-  const { folder } = settings;
+  const { folder, options } = settings;
   if (folder !== undefined) saveEnv(() => envFileIn(folder), server.env);
   announce(server);
+  // Something must follow the ready line: Java's LocalDatastoreHelper hangs until it can read one more character.
+  log(options.store === "memory" ? "The data is in memory, and ends with this process." : `The data is in ${folder}`);
   await Promise.race([server.closed, signalled, ...(stopped ? [stopped] : [])]);
   await server.close();
 }

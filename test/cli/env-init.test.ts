@@ -91,7 +91,7 @@ test("says so if the server has stopped", async () => {
 test("a server that cannot leave its record serves all the same", async () => {
   const server = await sandbox({ TMPDIR: "/dev/null" }).start("--testing");
   expect((await fetch(`http://${server.hostPort}/`)).status).toBe(200);
-  expect((await server.stop()).stderr).toContain("env-init will not find this server");
+  expect((await server.stop()).stderr).toContain("Cannot record this server for env-init");
 });
 
 test("works in a shell with or without eval, and env-unset undoes it", async () => {

@@ -42,6 +42,8 @@ test("it passes the checks of Java's LocalDatastoreHelper, and serves its life c
     expect((await gcloud(probe).exited).stdout).toMatch(/^cloud-datastore-emulator 2\.3\.1$/m);
   }
   const emulator = await start(`${START} --project=test-project --consistency=0.9`);
+  // The helper reads one character past the ready line before it returns.
+  await emulator.waitFor(/is now running\.\n./, "stderr");
   expect(await modeOf(emulator.hostPort)).toBe("classic");
   expect((await post(emulator.hostPort, "/reset")).status).toBe(200);
   await post(emulator.hostPort, "/shutdown");
@@ -62,7 +64,8 @@ test("the legacy emulator prints as gcloud does, and gives sequential ids", asyn
     stderr:
       `[datastore] API endpoint: http://localhost:${port}\n` +
       `[datastore]   export DATASTORE_EMULATOR_HOST=localhost:${port}\n` +
-      "[datastore] Dev App Server is now running.\n",
+      "[datastore] Dev App Server is now running.\n" +
+      "kindred: The data is in memory, and ends with this process.\n",
   });
 });
 

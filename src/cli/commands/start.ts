@@ -31,11 +31,9 @@ async function start(dir: string | undefined, flags: ServerFlags): Promise<void>
   }
   const project = flags.project ?? flags.projectId ?? process.env.CLOUDSDK_CORE_PROJECT;
   const settings = settle({ ...flags, project, dataDir: flags.dataDir ?? (dir || undefined) }, DEFAULTS);
-  const { store } = settings.options;
   await serve(settings, ({ env, hostPort }) => {
     saveEnv(lastStartFile, env);
     log(`API endpoint: ${env.DATASTORE_HOST}`);
-    log(store === "memory" ? "The data is in memory, and ends with this process." : `The data is in ${store}`);
     // Test harnesses wait for these lines, word for word.
     writeLines(process.stdout, [
       `export DATASTORE_EMULATOR_HOST=${hostPort}`,
