@@ -2,6 +2,7 @@
 import { spawn, type SpawnOptions } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { messageOf, SetupError } from "../../src/protocol/status.js";
 
 const GRACE_MS = 5000;
 const KEPT_OUTPUT = 2000;
@@ -19,7 +20,12 @@ function untilExit(remove: () => void): () => void {
 }
 
 export function scratchFolder(parent: string): { path: string; remove: () => void } {
-  const path = mkdtempSync(join(resolve(parent), "kindred-bench-"));
+  let path: string;
+  try {
+    path = mkdtempSync(join(resolve(parent), "kindred-bench-"));
+  } catch (error) {
+    throw new SetupError(`Cannot make a folder in ${parent} (${messageOf(error)}). Give another --dir.`);
+  }
   return { path, remove: untilExit(() => rmSync(path, { recursive: true, force: true, maxRetries: 3 })) };
 }
 

@@ -60,8 +60,8 @@ export function startCpuClock(pid: number | undefined): () => number | undefined
   };
 }
 
-/** Resident bytes: now (VmRSS), or at their peak (VmHWM). */
-export function residentBytes(pid: number | undefined, field: "VmRSS" | "VmHWM"): number | undefined {
+/** Resident bytes: now (VmRSS), at their peak (VmHWM), or now in mapped files (RssFile). */
+export function residentBytes(pid: number | undefined, field: "VmRSS" | "VmHWM" | "RssFile"): number | undefined {
   const pattern = new RegExp(`^${field}:\\s*(\\d+) kB`, "m");
   const kilobytes = treeOf(pid).map((member) => Number(pattern.exec(read(`${member}/status`) ?? "")?.[1] ?? 0));
   return sum(kilobytes) * 1024 || undefined;

@@ -39,7 +39,13 @@ function measure(store: Store, settings: Settings): Promise<Findings> {
     const subject = `${store}, ${large.label}`;
     const peak = megabytes("peak", residentBytes(pid, "VmHWM"));
     if (store === "disk") {
-      const figures = [peak, megabytes("limit", DISK_LIMIT_BYTES), megabytes("peak of the load", loaded.peak)] as const;
+      const figures = [
+        peak,
+        megabytes("limit", DISK_LIMIT_BYTES),
+        megabytes("peak of the load", loaded.peak),
+        megabytes("at the end", residentBytes(pid, "VmRSS")),
+        megabytes("of which mapped files", residentBytes(pid, "RssFile")),
+      ] as const;
       return { scale, resident: [judge(subject, figures, "at most", 1)] };
     }
     const figures = [
