@@ -95,7 +95,7 @@ export class Zigzag implements Source {
       const head = heads[i]!;
       if (!head.seek(target)) {
         const jumped = stops[i]! < 3;
-        await head.fill(target, jumped ? JUMP_ROWS : Math.max(2 * wanted, JUMP_ROWS), jumped);
+        await head.fill(target, jumped ? JUMP_ROWS : Math.max(wanted, JUMP_ROWS), jumped);
         stops[i] = 0;
       }
       const { row } = head;

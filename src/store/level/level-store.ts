@@ -60,7 +60,8 @@ export class LevelStore implements Store {
   #shared: SharedSnapshot | undefined;
   #readers = 0;
   #reopening: Promise<void> | undefined;
-  #failure: { readonly error: StatusError; retryAt: number } | undefined;
+  /** Updates from `since` on may yet turn out to be in the log, so until it is settled no snapshot is that late. */
+  #failure: { readonly error: StatusError; readonly since: number; retryAt: number } | undefined;
 
   private constructor(folder: string) {
     this.#level = new ClassicLevel(folder, LEVEL_OPTIONS);
@@ -149,7 +150,7 @@ export class LevelStore implements Store {
     return this.#turns.take(async () => {
       await this.#groups.at(-1)?.written.catch(() => {});
       this.#compactor.stop();
-      this.#failure = { error: new StatusError("UNAVAILABLE", "The store is closed."), retryAt: Infinity };
+      this.#failure = { error: new StatusError("UNAVAILABLE", "The store is closed."), since: 0, retryAt: Infinity };
       await this.#level.close();
     });
   }
@@ -173,7 +174,7 @@ export class LevelStore implements Store {
   }
 
   #oldestUnwritten(): number {
-    return this.#groups[0]?.firstTime ?? this.#running?.time ?? Infinity;
+    return this.#failure?.since ?? this.#groups[0]?.firstTime ?? this.#running?.time ?? Infinity;
   }
 
   #share(): SharedSnapshot {
@@ -227,7 +228,8 @@ export class LevelStore implements Store {
   /** A failed write can leave a torn record in LevelDB's log, and what is appended after that would be lost. */
   #fail(cause: unknown): StatusError {
     const error = new StatusError("UNAVAILABLE", `The store cannot write to disk: ${messageOf(cause)}`, { cause });
-    this.#failure = { error, retryAt: performance.now() + RECOVERY_INTERVAL_MS };
+    const since = Math.min(this.#oldestUnwritten(), this.#clock.next());
+    this.#failure = { error, since, retryAt: performance.now() + RECOVERY_INTERVAL_MS };
     return error;
   }
 
