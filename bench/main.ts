@@ -75,6 +75,7 @@ async function main(): Promise<void> {
 // Only an orderly exit stops the servers and removes their folders.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
   process.on(signal, () => process.exit(statusAfter(signal)));
+process.stdout.on("error", () => process.exit(statusAfter("SIGPIPE")));
 
 try {
   await main();
