@@ -4,7 +4,8 @@ import { describeIndex, identityOf, type IndexDefinition } from "./definition.js
 import type { Partition } from "../data/partition.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { messageOf, StatusError } from "../protocol/status.js";
-import { getOne, withSnapshot, type Reader, type Store } from "../store/store.js";
+import { getOne, withSnapshot, type Batch, type Reader, type Store } from "../store/store.js";
+import { inheritedUses } from "./advice.js";
 import { IndexBuilder, progressOf } from "./builder.js";
 import {
   ALL_PROJECTS,
@@ -27,7 +28,10 @@ const MAX_INDEXES_PER_PROJECT = 1000;
 export interface IndexStatus extends StoredIndex {
   /** How many entities a build has passed so far. */
   readonly entitiesDone: number;
-  /** For each way in which queries have used it, how many of its last columns gave the order. Empty if none has. */
+  /**
+   * For each way in which queries have used it, how many of its last columns gave the order. Empty if none has. A use
+   * of an undeclared index also counts for those that would take over from it.
+   */
   readonly usedSuffixLengths: readonly number[];
 }
 
@@ -43,7 +47,7 @@ export class IndexManager {
   #closed = false;
 
   constructor(
-    private readonly store: Store,
+    readonly store: Store,
     private readonly log: (message: string) => void,
   ) {
     // Most properties are never queried. A store that holds little and starts empty gains by not indexing them.
@@ -57,8 +61,10 @@ export class IndexManager {
   }
 
   /** Resolves when the index is ready, or gone. */
-  settle(index: StoredIndex): Promise<void> {
-    return index.state === "ready" ? Promise.resolve() : this.#builder.settle(index);
+  async settle(index: StoredIndex): Promise<void> {
+    if (index.state !== "ready") await this.#builder.settle(index);
+    // The work that it joined may have been the last step of the index's build.
+    if (index.state === "deleting") await this.#builder.settle(index);
   }
 
   /** Builds an index for the partition's database that no user sees, unless there is one. */
@@ -81,7 +87,10 @@ export class IndexManager {
         return { ...index, origin: origin ?? "retired" };
       });
       for (const { definition, origin } of wanted.values()) {
-        after.push(newIndex(batch, after.length, definition, ALL_PROJECTS, origin));
+        const index = newIndex(batch, after.length, definition, ALL_PROJECTS, origin);
+        const replaced = before.findLast((other) => identityOf(other) === identityOf(index));
+        if (replaced) await addUses(batch, index, await usesOf(batch, replaced));
+        after.push(index);
       }
       const changed = after.filter((index, i) => JSON.stringify(index) !== JSON.stringify(before[i]));
       for (const kind of new Set(changed.map((index) => index.kind))) {
@@ -109,34 +118,50 @@ export class IndexManager {
     return index;
   }
 
-  /** Takes an index out of use at once. Its rows go in the background. */
-  async delete(index: StoredIndex): Promise<StoredIndex> {
-    const deleting: StoredIndex = { ...index, state: "deleting" };
-    await this.store.update(async (batch) => {
-      const siblings = await readIndexes(batch, index.scope, index.kind);
-      if (siblings.some((other) => other.id === index.id && isInFile(other))) {
+  /**
+   * Takes an index out of use at once. Its rows go in the background. With `onlyIf`, an index in another state is left
+   * alone.
+   */
+  async delete({ id, scope, kind }: StoredIndex, onlyIf?: StoredIndex["state"]): Promise<void> {
+    const deleting = await this.store.update(async (batch) => {
+      const siblings = await readIndexes(batch, scope, kind);
+      const index = siblings.find((sibling) => sibling.id === id);
+      if (!index || index.state !== (onlyIf ?? index.state)) return undefined;
+      if (isInFile(index)) {
         const advice = "It applies to every project. Remove it from the file first.";
         throw new StatusError("FAILED_PRECONDITION", `Index ${describeIndex(index)} is in the index file. ${advice}`);
       }
-      const replaced = siblings.map((other) => (other.id === index.id ? deleting : other));
-      writeIndexes(batch, index.scope, index.kind, replaced);
+      const uses = await usesOf(batch, index);
+      for (const heir of uses.length > 0 ? await listIndexes(batch) : []) {
+        if (heir.state !== "deleting") await addUses(batch, heir, inheritedUses(heir, index, uses));
+      }
+      const deleting: StoredIndex = { ...index, state: "deleting" };
+      writeIndexes(batch, scope, kind, siblings.with(siblings.indexOf(index), deleting));
+      return deleting;
     });
-    this.#settleInBackground(deleting);
-    return deleting;
+    if (deleting) this.#settleInBackground(deleting);
   }
 
   /** A project's composite indexes: those that production would list, or with `own` also the automatic ones. */
   list(projectId: string, own = false): Promise<IndexStatus[]> {
     return withSnapshot(this.store, async (snapshot) => {
-      const indexes = (await listIndexes(snapshot)).filter(
+      const all = await listIndexes(snapshot);
+      const undeclared = await Promise.all(
+        all
+          .filter(({ origin }) => origin === "automatic" || origin === "retired")
+          .map(async (index) => ({ index, uses: await usesOf(snapshot, index) })),
+      );
+      const statusOf = async (index: StoredIndex): Promise<IndexStatus> => {
+        const { entities } = await progressOf(snapshot, index);
+        const inherited = undeclared.flatMap((other) => inheritedUses(index, other.index, other.uses));
+        const usedSuffixLengths = [...new Set([...(await usesOf(snapshot, index)), ...inherited])];
+        return { ...index, entitiesDone: entities, usedSuffixLengths };
+      };
+      const indexes = all.filter(
         (index) =>
           (index.scope === ALL_PROJECTS || index.scope.startsWith(projectScope(projectId))) &&
           (isVisible(index) || (own && index.origin === "automatic")),
       );
-      const statusOf = async (index: StoredIndex): Promise<IndexStatus> => {
-        const { entities } = await progressOf(snapshot, index);
-        return { ...index, entitiesDone: entities, usedSuffixLengths: await usesOf(snapshot, index) };
-      };
       return Promise.all(indexes.map(statusOf));
     });
   }
@@ -144,14 +169,10 @@ export class IndexManager {
   /** Records that a query has used an index in this way, the first time only. */
   async noteUse(index: StoredIndex, suffixLength: number): Promise<void> {
     const use = `${index.id} ${suffixLength}`;
-    if (!isVisible(index) || this.#knownUses.has(use)) return;
+    if (this.#knownUses.has(use)) return;
     this.#knownUses.add(use);
     try {
-      await this.store.update(async (batch) => {
-        const lengths = await usesOf(batch, index);
-        if (!lengths.includes(suffixLength))
-          batch.put(USED_TABLE, index.id, JSON.stringify([...lengths, suffixLength]));
-      });
+      await this.store.update((batch) => addUses(batch, index, [suffixLength]));
     } catch {
       // A store that cannot write still answers queries. A later one notes the use.
       this.#knownUses.delete(use);
@@ -198,4 +219,11 @@ export class IndexManager {
 
 async function usesOf(reader: Reader, { id }: StoredIndex): Promise<number[]> {
   return JSON.parse((await getOne(reader, USED_TABLE, id)) ?? "[]") as number[];
+}
+
+async function addUses(batch: Batch, index: StoredIndex, suffixLengths: readonly number[]): Promise<void> {
+  if (suffixLengths.length === 0) return;
+  const known = await usesOf(batch, index);
+  const all = new Set([...known, ...suffixLengths]);
+  if (all.size > known.length) batch.put(USED_TABLE, index.id, JSON.stringify([...all]));
 }

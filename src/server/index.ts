@@ -1,7 +1,9 @@
 import { openEngine } from "../engine/engine.js";
+import type { Fault } from "../engine/faults.js";
 import { SetupError } from "../protocol/status.js";
 import { Access } from "./access.js";
 import { dialAddress, resolveAddress } from "./address.js";
+import { adminServices } from "./admin/service.js";
 import { controlService } from "./control.js";
 import { datastoreService } from "./datastore-service.js";
 import { emulatorEnv } from "./env.js";
@@ -9,8 +11,9 @@ import { healthService } from "./health.js";
 import type { ServerOptions } from "./options.js";
 import { Port } from "./port.js";
 import { Router } from "./router.js";
+import { testingService } from "./testing.js";
 
-export { type ServerOptions, SetupError };
+export { type Fault, type ServerOptions, SetupError };
 
 export interface Server extends AsyncDisposable {
   /** The address with its real port, as `DATASTORE_EMULATOR_HOST` takes it. */
@@ -22,6 +25,12 @@ export interface Server extends AsyncDisposable {
   readonly closed: Promise<void>;
   /** Erases all data. A store that persists needs `allowReset`. */
   reset(): Promise<void>;
+  /** Makes coming calls fail. Throws unless the store is in memory. */
+  injectFault(fault: Fault): void;
+  clearFaults(): void;
+  /** Keeps writes from global queries until `releaseWrites`, or a strong read of their group. Classic mode only. */
+  holdWrites(): void;
+  releaseWrites(): void;
   /** Lets the calls in flight finish, then frees the port and the store. May be called again. */
   close(): Promise<void>;
 }
@@ -65,10 +74,27 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     await engine.reset();
   }
 
-  const services = [datastoreService(engine), controlService({ durable: engine.durable, reset, shutDown }, log)];
+  const services = [
+    datastoreService(engine),
+    controlService({ durable: engine.durable, reset, shutDown }, log),
+    testingService(engine, options),
+    ...adminServices(engine.indexes, options.indexFile),
+  ];
   port.serve(new Router([...services, healthService(services, stopping)]), access);
 
   const hostPort = dialAddress(address.host, port.number);
   const env = emulatorEnv(hostPort, options.project, secure);
-  return { hostPort, port: port.number, env, closed, reset, close, [Symbol.asyncDispose]: close };
+  return {
+    hostPort,
+    port: port.number,
+    env,
+    closed,
+    reset,
+    injectFault: (fault) => engine.injectFault(fault),
+    clearFaults: () => engine.clearFaults(),
+    holdWrites: () => engine.holdWrites(),
+    releaseWrites: () => engine.releaseWrites(),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }

@@ -1,5 +1,13 @@
 // Proto3 JSON to and from encoded messages. JavaScript's JSON loses large integers and the sign of zero; both are kept here.
-import { type DescMessage, fromBinary, fromJsonString, type Registry, toBinary, toJson } from "@bufbuild/protobuf";
+import {
+  type DescMessage,
+  fromBinary,
+  fromJsonString,
+  type JsonValue,
+  type Registry,
+  toBinary,
+  toJson,
+} from "@bufbuild/protobuf";
 import { type Bytes, encodeUtf8, toBuffer } from "../protocol/bytes.js";
 import { invalidArgument, messageOf } from "../protocol/status.js";
 
@@ -43,7 +51,11 @@ export function readJson({ input, registry }: JsonSchema, body: Uint8Array): Uin
 
 export function writeJson({ output, registry }: JsonSchema, message: Bytes): Bytes {
   const json = toJson(output, fromBinary(output, toBuffer(message), { recursionLimit: MAX_DEPTH }), { registry });
-  if (!message.includes(NEGATIVE_ZERO)) return encodeUtf8(JSON.stringify(json));
+  return encodeUtf8(message.includes(NEGATIVE_ZERO) ? stringifyExactly(json) : JSON.stringify(json));
+}
+
+/** Keeps the sign of zero, at some cost in speed. */
+export function stringifyExactly(json: JsonValue): string {
   const text = JSON.stringify(json, (_, value: unknown) => (Object.is(value, -0) ? PLACEHOLDER : value));
-  return encodeUtf8(text.replaceAll(JSON.stringify(PLACEHOLDER), "-0.0"));
+  return text.replaceAll(JSON.stringify(PLACEHOLDER), "-0.0");
 }

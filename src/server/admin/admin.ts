@@ -111,7 +111,8 @@ function handlers(indexes: IndexManager, operations: OperationLog): Handlers {
     async ListOperations(request) {
       const [, projectId] = /^projects\/([^/]+)(?:\/operations)?$/.exec(request.name) ?? [];
       if (!projectId) throw invalidArgument(`${quote(request.name)} is not of the form projects/P.`);
-      if (request.returnPartialSuccess) throw new StatusError("UNIMPLEMENTED", "return_partial_success is not supported.");
+      if (request.returnPartialSuccess)
+        throw new StatusError("UNIMPLEMENTED", "return_partial_success is not supported.");
       const all = await operations.list(checkProject(projectId));
       const [page, nextPageToken] = pageOf(all, ({ startTime, id }) => `${startTime}-${id}`, request);
       return { operations: page.map(operationMessage), nextPageToken };

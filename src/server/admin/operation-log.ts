@@ -29,7 +29,8 @@ export interface Operation {
   readonly entitiesTotal: number;
 }
 
-const keyOf = ({ projectId, id }: Pick<Operation, "projectId" | "id">): Bytes => projectScope(projectId) + encodeUtf8(id);
+const keyOf = ({ projectId, id }: Pick<Operation, "projectId" | "id">): Bytes =>
+  projectScope(projectId) + encodeUtf8(id);
 const parse = (row: Bytes): Operation => JSON.parse(decodeUtf8(row)) as Operation;
 const serialise = (operation: Operation): Bytes => encodeUtf8(JSON.stringify(operation));
 
@@ -68,7 +69,8 @@ export class OperationLog {
   /** Does nothing if the operation has ended. */
   async cancel({ type, index, endTime }: Operation): Promise<void> {
     if (endTime !== undefined) return;
-    if (type === "delete") throw new StatusError("FAILED_PRECONDITION", "The deletion of an index cannot be cancelled.");
+    if (type === "delete")
+      throw new StatusError("FAILED_PRECONDITION", "The deletion of an index cannot be cancelled.");
     await this.indexes.delete(index, "building");
   }
 

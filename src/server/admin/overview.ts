@@ -1,4 +1,5 @@
 // What `kindred indexes` needs beyond the admin API: the automatic indexes, where each index came from, and its use.
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TEXT_END } from "../../data/ordering.js";
 import { isInFile, isVisible, type Origin, type StoredIndex } from "../../index/catalogue.js";
@@ -29,7 +30,7 @@ export interface IndexSummary extends IndexDefinition {
 export interface ProjectIndexes {
   readonly indexes: readonly IndexSummary[];
   /** The server's own. With an error, it is missing or broken, and `indexes` says nothing about what it holds. */
-  readonly indexFile?: { readonly path: string; readonly error?: string };
+  readonly indexFile?: { readonly path: string; readonly exists: boolean; readonly error?: string };
 }
 
 export class Overview {
@@ -48,7 +49,7 @@ export class Overview {
       const indexes = await this.indexes.list(projectId, true);
       const fault = path === undefined ? undefined : await disagreement(path, indexes);
       if (!fault?.mayPass || performance.now() > patience) {
-        const indexFile = path === undefined ? undefined : { path, error: fault?.message };
+        const indexFile = path === undefined ? undefined : { path, exists: existsSync(path), error: fault?.message };
         return { indexes: indexes.map((index) => this.#summaryOf(index)), indexFile };
       }
       await sleep(POLL_MS);

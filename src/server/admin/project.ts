@@ -9,7 +9,12 @@ export function checkProject(projectId: string): string {
 }
 
 /** With `own`, an automatic index is found too. */
-export async function findIndex(indexes: IndexManager, projectId: string, id: string, own = false): Promise<IndexStatus> {
+export async function findIndex(
+  indexes: IndexManager,
+  projectId: string,
+  id: string,
+  own = false,
+): Promise<IndexStatus> {
   checkProject(projectId);
   if (id === "") throw invalidArgument("The request has no index id.");
   const index = (await indexes.list(projectId, own)).find((index) => index.id === id);

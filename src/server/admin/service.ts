@@ -61,7 +61,8 @@ function refuseTransfer(): never {
 
 export function adminServices(indexes: IndexManager, indexFile: string | undefined): Service[] {
   let loading: Promise<Admin> | undefined;
-  const load = (): Promise<Admin> => (loading ??= import("./admin.js").then(({ Admin }) => new Admin(indexes, indexFile)));
+  const load = (): Promise<Admin> =>
+    (loading ??= import("./admin.js").then(({ Admin }) => new Admin(indexes, indexFile)));
   const v1 = (path: string): RegExp => new RegExp(`^(?:/datastore)?/v1/${path}$`);
 
   function service(name: string, table: Table, methods: Record<string, Method> = {}): Service {
@@ -94,7 +95,7 @@ export function adminServices(indexes: IndexManager, indexFile: string | undefin
       routes: [
         { verb: "POST", path: v1(`${PROJECT}:(?:export|import)`), audience: "user", handle: refuseTransfer },
         ownRoute("GET", `${PROJECT}/indexes`, async (_, { params }) => (await load()).overview.of(params.project!)),
-        ownRoute("DELETE", INDEX, async (_, { params }, ) => (await load()).overview.delete(params.project!, params.id!)),
+        ownRoute("DELETE", INDEX, async (_, { params }) => (await load()).overview.delete(params.project!, params.id!)),
       ],
     },
   ];
