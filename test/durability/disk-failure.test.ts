@@ -1,8 +1,9 @@
 // Writes that the system refuses. A limit on the size of the server's files stands in for a full or unwritable disk.
 import { execFileSync, spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it, vi } from "vitest";
-import { key, refused, tempDir } from "../support/db.js";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { connect, from, key, refused, tempDir, upsert } from "../support/db.js";
+import { KINDRED, launch, READY } from "../support/process.js";
 import { Bank, expectCleanCheck, serve } from "./bank.js";
 
 const FAILURE = "cannot write to disk";
@@ -67,4 +68,27 @@ describe.skipIf(spawnSync("prlimit", ["--version"]).error).each([
     };
     await Promise.all([vi.waitFor(probe, { timeout: 20_000, interval: 100 }), reader(), reader(), reader(), reader()]);
   });
+});
+
+const canTrace = spawnSync("strace", ["true"]).status === 0;
+
+it.runIf(canTrace)("a commit whose fsync failed cannot slip past an open transaction", async () => {
+  const folder = tempDir();
+  // strace counts calls by thread, hence one thread. With -D the server is the child that gets our signal.
+  const failOnce = ["-D", "-f", "-o", "/dev/null", "-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO:when=20"];
+  const start = [process.execPath, KINDRED, "start", "--host-port", "127.0.0.1:0", "--store", folder];
+  const server = launch("strace", [...failOnce, ...start], { cwd: folder, env: { UV_THREADPOOL_SIZE: "1" } });
+  onTestFinished(() => server.stop("SIGKILL"));
+  const db = connect((await server.waitFor(READY))[1]);
+  const fill = async () => {
+    for (let id = 1; id <= 20; id++) await db.put(key("Jar", id));
+  };
+  await refused(fill(), FAILURE, "UNAVAILABLE");
+
+  const transaction = await db.begin();
+  const seen = await db.ids(from("Jar"), { readOptions: { transaction } });
+  await vi.waitFor(() => db.put(key("Probe", 1)), { timeout: 20_000, interval: 100 });
+  // The record had reached the log, and a commit that reports an error may still take effect.
+  expect(await db.ids(from("Jar"))).toHaveLength(seen.length + 1);
+  await refused(db.commit([upsert(key("Report", 1), { jars: seen.length })], transaction), "contention", "ABORTED");
 });

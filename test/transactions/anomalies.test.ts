@@ -225,7 +225,7 @@ describe.each(settings("pessimistic", "optimistic", "classic"))("%s, %s", (mode,
   `);
 });
 
-describe.each(settings("pessimistic", "optimistic"))("ranges: %s, %s", (mode, store) => {
+describe.each(settings("pessimistic", "optimistic"))("entities and ranges: %s, %s", (mode, store) => {
   const script = scripts({ ...MODES[mode], store, allowReset: true });
   const JARS = `
     put Jar:a size=10 lid=red tags=x,y
@@ -291,6 +291,21 @@ describe.each(settings("pessimistic", "optimistic"))("ranges: %s, %s", (mode, st
       t3: select ${query}
       t3: put Report:r n=3
       t3: commit -> ABORTED
+    `,
+  );
+
+  it.each([
+    ["an entity", "put Jar:a size=1", "size=1"],
+    ["a missing key", "", "missing"],
+  ])(
+    "notices a write to %s between the snapshot and the lookup",
+    (_, before, seen) => script`
+      ${before}
+      t1: begin
+      put Jar:a size=2
+      t1: get Jar:a -> ${seen}
+      t1: put Jar:a size=3
+      t1: commit -> ABORTED
     `,
   );
 

@@ -28,7 +28,7 @@ export async function recordHistory(clients, { seed, jobs, classic = false, boxe
   async function runJob(db, job) {
     for (let previous, committed = false; !committed;) {
       const writes = stamped(job.writes ?? [], ++ticks);
-      const attempt = { type: job.type, start: ticks, reads: [], writes };
+      const attempt = { type: job.type, start: ticks, asked: [], reads: [], writes };
       try {
         await carryOut(db, job, attempt, previous);
         committed = true;
@@ -58,6 +58,7 @@ async function carryOut(db, { type, reads = [], lazy }, attempt, previousTransac
   if (hasId && !lazy) attempt.transaction = await db.begin(options);
   for (const read of reads) {
     const selector = attempt.transaction ? { transaction: attempt.transaction } : { newTransaction: options };
+    attempt.asked.push(read);
     const { result, readTime, transaction } = await ask(db, read, hasId ? selector : undefined);
     attempt.transaction ??= transaction;
     attempt.reads.push({ read, result });
@@ -79,15 +80,15 @@ export function findViolations(history, { classic = false } = {}) {
   for (const { writes } of commits) states.push(apply(states.at(-1), writes));
   const stateAt = (time) => states[commits.findLastIndex((commit) => commit.time <= time) + 1];
 
-  /** Whether a commit changed anything that the attempt read or wrote. */
-  const disturbs = (commit, { reads, writes }) =>
+  /** Whether a commit changed anything that the attempt wrote or asked for. A read can abort before its answer. */
+  const disturbs = (commit, { asked, writes }) =>
     commit.writes.some(({ path, properties }) => {
       const before = stateAt(commit.time - 1).get(path);
-      const isRead = ({ read }) =>
+      const isRead = (read) =>
         classic
           ? (read.paths?.map(boxOf) ?? [read.box]).includes(boxOf(path))
           : matches(read, path, before) || matches(read, path, properties);
-      return reads.some(isRead) || writes.some((write) => write.path === path);
+      return asked.some(isRead) || writes.some((write) => write.path === path);
     });
 
   const violations = [];

@@ -52,7 +52,7 @@ describe("the checker", () => {
     ["reads are serializable", { time: 20, reads: missing({ min: 0 }) }],
     ["commits have times of their own", { time: 10 }],
     ["acknowledged commits come first", { start: 4, time: 5, reads: missing({ min: 0 }), writes: [] }],
-    ["whoever aborts has lost to a winner", { time: 5, committed: false, reads: missing({ min: 2 }), writes: [] }],
+    ["whoever aborts has lost to a winner", { time: 5, committed: false, asked: [{ min: 2 }], writes: [] }],
   ])("notices a breach of: %s", (rule, fields) => {
     const history = [winner, { ...winner, type: "readWrite", start: 2, end: 5, ...fields }];
     expect(findViolations(history).at(-1)).toMatchObject({ rule });
