@@ -3,7 +3,7 @@
 // A query that used an index with its last n columns as the order asked this much of it: equality on the columns before
 // those. Indexes that cover that need fit every such query too, alone or in a merge, so they can take its place.
 import { KEY_PROPERTY } from "../data/names.js";
-import type { StoredIndex } from "./catalogue.js";
+import { isBinding, isInFile, type StoredIndex } from "./catalogue.js";
 import { withoutFinalKey, type IndexDefinition } from "./definition.js";
 import { cover, type IndexNeed } from "./matching.js";
 
@@ -56,22 +56,35 @@ export function advise<Index extends Declared>(indexes: readonly Index[]): Verdi
   });
 }
 
-/**
- * Those of `other`'s uses for which `heir` may be needed once `other` is gone. It errs towards too many: a query that
- * leaves its order open can be served by the same columns in any arrangement.
- */
-export function inheritedUses(heir: StoredIndex, other: StoredIndex, uses: readonly number[]): number[] {
-  const sharesScope = heir.scope.startsWith(other.scope) || other.scope.startsWith(heir.scope);
-  if (heir.kind !== other.kind || !sharesScope) return [];
-  return uses.filter((length) => {
-    if (length > withoutFinalKey(heir.columns).length) return false;
-    const [mine, theirs] = [needOf(heir, length), needOf(other, length)];
-    const isUnfiltered = ({ ancestor, equalities }: IndexNeed): boolean => !ancestor && equalities.length === 0;
+/** The declared indexes among `all` that have to answer, once `index` is gone, the queries that used it in this way. */
+export function heirsOf(index: StoredIndex, suffixLength: number, all: readonly StoredIndex[]): readonly StoredIndex[] {
+  if (suffixLength === 0) return [];
+  const need = needOf(index, suffixLength);
+  const candidates = all.filter(
+    (other) =>
+      other.kind === index.kind &&
+      other.id !== index.id &&
+      other.state !== "deleting" &&
+      (isInFile(other) || isBinding(other)),
+  );
+  const { used, missing } = cover(
+    need,
+    candidates.filter(({ scope }) => index.scope.startsWith(scope)),
+  );
+  if (!missing) return used;
+
+  // The queries may be served all the same, by a merge that splits their filters in another way or by an order that
+  // they left open. Too many heirs only make the advice cautious.
+  const isUnfiltered = ({ ancestor, equalities }: IndexNeed): boolean => !ancestor && equalities.length === 0;
+  return candidates.filter((other) => {
+    const sharesScope = other.scope.startsWith(index.scope) || index.scope.startsWith(other.scope);
+    if (!sharesScope || suffixLength > withoutFinalKey(other.columns).length) return false;
+    const offer = needOf(other, suffixLength);
     const overlaps =
-      (mine.ancestor && theirs.ancestor) ||
-      mine.equalities.some((name) => theirs.equalities.includes(name)) ||
-      (isUnfiltered(mine) && isUnfiltered(theirs));
-    return overlaps && theirs.suffix.every(({ name }) => mine.suffix.some((column) => column.name === name));
+      (offer.ancestor && need.ancestor) ||
+      offer.equalities.some((name) => need.equalities.includes(name)) ||
+      (isUnfiltered(offer) && isUnfiltered(need));
+    return overlaps && need.suffix.every(({ name }) => offer.suffix.some((column) => column.name === name));
   });
 }
 

@@ -5,7 +5,7 @@ import type { Partition } from "../data/partition.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { messageOf, StatusError } from "../protocol/status.js";
 import { getOne, withSnapshot, type Batch, type Reader, type Store } from "../store/store.js";
-import { inheritedUses } from "./advice.js";
+import { heirsOf } from "./advice.js";
 import { IndexBuilder, progressOf } from "./builder.js";
 import {
   ALL_PROJECTS,
@@ -131,10 +131,8 @@ export class IndexManager {
         const advice = "It applies to every project. Remove it from the file first.";
         throw new StatusError("FAILED_PRECONDITION", `Index ${describeIndex(index)} is in the index file. ${advice}`);
       }
-      const uses = await usesOf(batch, index);
-      for (const heir of uses.length > 0 ? await listIndexes(batch) : []) {
-        if (heir.state !== "deleting") await addUses(batch, heir, inheritedUses(heir, index, uses));
-      }
+      const bequests = await bequestsOf(batch, [index], await listIndexes(batch));
+      for (const [heir, uses] of bequests) await addUses(batch, heir, uses);
       const deleting: StoredIndex = { ...index, state: "deleting" };
       writeIndexes(batch, scope, kind, siblings.with(siblings.indexOf(index), deleting));
       return deleting;
@@ -146,15 +144,11 @@ export class IndexManager {
   list(projectId: string, own = false): Promise<IndexStatus[]> {
     return withSnapshot(this.store, async (snapshot) => {
       const all = await listIndexes(snapshot);
-      const undeclared = await Promise.all(
-        all
-          .filter(({ origin }) => origin === "automatic" || origin === "retired")
-          .map(async (index) => ({ index, uses: await usesOf(snapshot, index) })),
-      );
+      const undeclared = all.filter(({ origin }) => origin === "automatic" || origin === "retired");
+      const bequests = await bequestsOf(snapshot, undeclared, all);
       const statusOf = async (index: StoredIndex): Promise<IndexStatus> => {
         const { entities } = await progressOf(snapshot, index);
-        const inherited = undeclared.flatMap((other) => inheritedUses(index, other.index, other.uses));
-        const usedSuffixLengths = [...new Set([...(await usesOf(snapshot, index)), ...inherited])];
+        const usedSuffixLengths = [...new Set([...(await usesOf(snapshot, index)), ...(bequests.get(index) ?? [])])];
         return { ...index, entitiesDone: entities, usedSuffixLengths };
       };
       const indexes = all.filter(
@@ -226,4 +220,19 @@ async function addUses(batch: Batch, index: StoredIndex, suffixLengths: readonly
   const known = await usesOf(batch, index);
   const all = new Set([...known, ...suffixLengths]);
   if (all.size > known.length) batch.put(USED_TABLE, index.id, JSON.stringify([...all]));
+}
+
+/** The uses that pass from `indexes` to each of their heirs among `all`. */
+async function bequestsOf(
+  reader: Reader,
+  indexes: readonly StoredIndex[],
+  all: readonly StoredIndex[],
+): Promise<Map<StoredIndex, number[]>> {
+  const bequests = new Map<StoredIndex, number[]>();
+  for (const index of indexes) {
+    for (const length of await usesOf(reader, index)) {
+      for (const heir of heirsOf(index, length, all)) bequests.set(heir, [...(bequests.get(heir) ?? []), length]);
+    }
+  }
+  return bequests;
 }
