@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 // dist/kindred.js: runs main.ts, which the build makes into one script, with the code that V8 compiled on an earlier run.
-// Compiling is otherwise a third of a start. Node's own compile cache needs Node 22, and leaves out functions that are
-// first called after their module has loaded, which here is most of them.
+// Compiling is otherwise a quarter of a start, and Node's own compile cache needs Node 22.
 import { privateFolder, replaceFile } from "./files.js";
 
 /** Saves all that has been compiled, unless the cache already comes from a run that reached this `milestone`. */
