@@ -1,4 +1,5 @@
 // SIGKILL at work. KINDRED_KILLS raises the number of kills.
+import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { from, key, range, tempDir, upsert, where } from "../support/db.js";
@@ -14,6 +15,14 @@ async function fillWithJars(db) {
 }
 
 const count = async (db, query) => Number((await db.aggregate(query, [{ alias: "n", count: {} }])).n.integerValue);
+
+/** Gives the status, if there is a reply. Node 20's `fetch` can hang when its first connection is cut. */
+const postReset = ({ hostPort }) =>
+  new Promise((resolve) => {
+    request(`http://${hostPort}/reset`, { method: "POST", agent: false }, (reply) => resolve(reply.resume().statusCode))
+      .on("error", () => resolve(undefined))
+      .end();
+  });
 
 it(`${KILLS} kills during transfers lose nothing and split nothing`, { timeout: KILLS * 15_000 }, async () => {
   const folder = tempDir();
@@ -37,12 +46,12 @@ it("a kill during a reset leaves all or nothing", async () => {
   let jars = 0;
   for (const delay of [0, 10, 20, 40]) {
     if (jars === 0) await fillWithJars(server.db);
-    const reset = fetch(`http://${server.hostPort}/reset`, { method: "POST" }).catch(() => undefined);
+    const reset = postReset(server);
     await sleep(delay);
     await server.stop("SIGKILL");
     server = await serve(folder, "--allow-reset");
     jars = await count(server.db, from("Jar"));
-    expect(jars).toBeOneOf((await reset)?.ok ? [0] : [0, JARS]);
+    expect(jars).toBeOneOf((await reset) === 200 ? [0] : [0, JARS]);
     expect(await count(server.db, from("Jar", { order: ["size"] }))).toBe(jars);
     expect(await count(server.db, from(undefined))).toBe(jars);
   }
