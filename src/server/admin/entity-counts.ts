@@ -1,6 +1,5 @@
 // How many entities a build has to pass. Nothing stores that, so it is counted when someone first asks about the build.
 import { setImmediate } from "node:timers/promises";
-import { LRUCache } from "lru-cache";
 import { LAST } from "../../data/ordering.js";
 import type { StoredIndex } from "../../index/catalogue.js";
 import { partitionsOf } from "../../index/directory.js";
@@ -13,7 +12,7 @@ interface Count {
 }
 
 export class EntityCounts {
-  readonly #counts = new LRUCache<string, Count>({ max: 1000 });
+  readonly #counts = new Map<string, Count>();
 
   constructor(private readonly store: Store) {}
 
@@ -22,8 +21,9 @@ export class EntityCounts {
     return this.#countOf(index).total ?? 0;
   }
 
+  /** For a build that has ended. Its count is then forgotten. */
   total(index: StoredIndex): Promise<number> {
-    return this.#countOf(index).counting;
+    return this.#countOf(index).counting.finally(() => this.#counts.delete(index.id));
   }
 
   #countOf(index: StoredIndex): Count {
