@@ -11,11 +11,10 @@ import { build } from "esbuild";
 const { dependencies, version } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** Dependencies that a usual start loads. The others stay in node_modules, and are imported on demand. */
-const IN_LIBRARY = ["@bufbuild/protobuf", "lru-cache", "sorted-btree"];
-const IN_COMMAND = [...IN_LIBRARY, "commander", "yaml"];
+const IN_LIBRARY = ["@bufbuild/protobuf", "sorted-btree"];
+const IN_COMMAND = [...IN_LIBRARY, "classic-level", "commander", "yaml"];
 
-// Only the JavaScript of classic-level can be bundled. Its native half is installed later, and must be the same version.
-if (/^\d+\.\d+\.\d+$/.test(dependencies["classic-level"])) IN_COMMAND.push("classic-level");
+// Only the JavaScript of classic-level can be bundled. Its native half is installed, so package.json pins its version.
 const installedLevelBinding = {
   name: "installed-level-binding",
   setup: ({ onResolve }) =>

@@ -7,34 +7,25 @@ import { DATASTORE_METHODS, type Datastore, type DatastoreMethod } from "../prot
 import { StatusError } from "../protocol/status.js";
 import { openStore } from "../store/open-store.js";
 import type { Store } from "../store/store.js";
-import { commit } from "./commit/commit.js";
 import type { Context } from "./context.js";
 import { Faults, type Fault } from "./faults.js";
 import { checkFormat } from "./format.js";
-import { lookup } from "./lookup.js";
+import type { HANDLERS } from "./handlers.js";
 import { rulesFor, type EngineOptions } from "./options.js";
-import { runAggregationQuery } from "./queries/run-aggregation-query.js";
-import { runQuery } from "./queries/run-query.js";
 import { Retention } from "./retention.js";
-import { allocateIds, beginTransaction, reserveIds, rollback } from "./small-calls.js";
 import { Statistics } from "./statistics.js";
 import { Transactions } from "./transactions/transactions.js";
 import { UnappliedWrites } from "./unapplied.js";
 
 const TRANSACTION_LIFETIME_MS = 270_000;
 
-type Handler = (context: Context, request: Uint8Array, call: Call) => Promise<Bytes> | Bytes;
+// The handlers bring Google's message descriptors, which take a fifth of a start to load. That happens just after it,
+// while the first client is still connecting.
+let handlers: typeof HANDLERS | undefined;
 
-const HANDLERS: Record<DatastoreMethod, Handler> = {
-  lookup,
-  runQuery,
-  runAggregationQuery,
-  beginTransaction,
-  commit,
-  rollback,
-  allocateIds,
-  reserveIds,
-};
+async function loadHandlers(): Promise<typeof HANDLERS> {
+  return (handlers = (await import("./handlers.js")).HANDLERS);
+}
 
 export interface Engine extends Datastore {
   /** Whether the data outlives the process. */
@@ -62,6 +53,7 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
     await checkFormat(context.store, options.store);
     await context.indexes.resume();
     await context.indexFile?.start();
+    if (!handlers) setImmediate(() => void loadHandlers());
     return engine;
   } catch (error) {
     await engine.close();
@@ -108,7 +100,7 @@ function createEngine(context: Context): Engine {
   const serve = (method: DatastoreMethod): Datastore[DatastoreMethod] => {
     const handle = async (request: Uint8Array, call: Call): Promise<Bytes> => {
       call.throwIfAbandoned();
-      return await HANDLERS[method](context, request, call);
+      return await (handlers ?? (await loadHandlers()))[method](context, request, call);
     };
     return (request, call) =>
       faults.isEmpty ? handle(request, call) : faults.intercept(method, request, call, () => handle(request, call));

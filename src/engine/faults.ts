@@ -1,14 +1,9 @@
 // Failures on demand, so that users can test how their programs cope.
-import { KeyUses, readKey } from "../data/key.js";
-import type { Database } from "../data/partition.js";
-import { splitEntity } from "../data/value.js";
 import { toBytes, type Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { DATASTORE_METHODS, type DatastoreMethod } from "../protocol/datastore.js";
-import * as messages from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import { invalidArgument, StatusError } from "../protocol/status.js";
 import type { Context } from "./context.js";
-import { databaseOf, decode } from "./request.js";
 
 const EFFECTS = ["abort", "timeout", "errorAfterCommit"] as const;
 
@@ -25,13 +20,6 @@ export interface Fault {
   readonly project?: string;
   /** How many calls it hits. By default 1. */
   readonly count?: number;
-}
-
-/** What a fault can be matched against. */
-interface Subject {
-  readonly database: Database;
-  readonly kinds: readonly string[];
-  readonly transaction: Uint8Array | undefined;
 }
 
 export class Faults {
@@ -73,6 +61,7 @@ export class Faults {
     call: Call,
     carryOut: () => Promise<Bytes>,
   ): Promise<Bytes> {
+    const { subjectOf } = await import("./fault-subject.js");
     const { database, kinds, transaction } = subjectOf(method, request, call);
     const hit = this.#pending.find(
       ({ fault }) =>
@@ -95,40 +84,4 @@ export class Faults {
     if (effect === "abort") throw transactions.contention("Injected fault. ");
     throw new StatusError("DEADLINE_EXCEEDED", "Injected fault: the call timed out.");
   }
-}
-
-const SCHEMAS = {
-  lookup: messages.LookupRequestSchema,
-  runQuery: messages.RunQueryRequestSchema,
-  runAggregationQuery: messages.RunAggregationQueryRequestSchema,
-  beginTransaction: messages.BeginTransactionRequestSchema,
-  commit: messages.CommitRequestSchema,
-  rollback: messages.RollbackRequestSchema,
-  allocateIds: messages.AllocateIdsRequestSchema,
-  reserveIds: messages.ReserveIdsRequestSchema,
-};
-
-function subjectOf(method: DatastoreMethod, bytes: Uint8Array, call: Call): Subject {
-  const request = decode(SCHEMAS[method], bytes);
-  const database = databaseOf(request, call);
-  let keys: Bytes[] = "keys" in request ? request.keys.map(toBytes) : [];
-  if ("mutations" in request) {
-    keys = request.mutations.flatMap(({ operation }) => {
-      if (!operation.case) return [];
-      return operation.case === "delete" ? toBytes(operation.value) : (splitEntity(toBytes(operation.value)).key ?? []);
-    });
-  }
-  const kinds = keys.map((key) => readKey(key, database, KeyUses.embedded).kind);
-  if ("queryType" in request && request.queryType.case !== "gqlQuery") {
-    const { queryType } = request;
-    const query = queryType.case === "aggregationQuery" ? queryType.value.queryType.value : queryType.value;
-    kinds.push(...(query?.kind.slice(0, 1).map(({ name }) => name) ?? []));
-  }
-  const selector =
-    "mutations" in request
-      ? request.transactionSelector
-      : "readOptions" in request
-        ? request.readOptions?.consistencyType
-        : undefined;
-  return { database, kinds, transaction: selector?.case === "transaction" ? selector.value : undefined };
 }

@@ -24,7 +24,7 @@ import { checkSupported } from "./request.js";
 import { isHeld } from "./retention.js";
 import { groupVersions, newGroups } from "./transactions/groups.js";
 import type { Transaction } from "./transactions/transaction.js";
-import { findConflict } from "./transactions/validation.js";
+import { findConflicts } from "./transactions/validation.js";
 
 /** A `read_time` this far ahead is put down to the client's clock, and waited for. */
 const MAX_SKEW_MICROS = 1e6;
@@ -205,8 +205,8 @@ async function enter(context: Context, transaction: Transaction, target: Target,
   const snapshot = await store.snapshot(isContended ? store.now() : transaction.time);
   try {
     if (!readOnly && (isContended || groups.length > 0)) {
-      const conflict = await findConflict(snapshot, reads);
-      if (conflict) transactions.abort(transaction, conflict.keys);
+      const conflicts = await findConflicts(snapshot, reads);
+      if (conflicts.length > 0) transactions.abort(transaction, conflicts);
       else transaction.time = snapshot.time;
     }
     transactions.checkOpen(transaction);

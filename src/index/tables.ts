@@ -5,6 +5,7 @@
 //   !catalogue                     scope, kind                    its indexes, as JSON
 //   !builds                        index id                       how far its build has come
 //   !used                          index id                       the suffix lengths that queries have used, as JSON
+//   !operations                    project, operation id          an admin operation, as JSON
 //   #history                       (empty); "horizon"             the ledger, as JSON; the earliest time held
 //   #ids                           database, id policy            its counter
 //   #reserved                      database, id                   (empty)

@@ -105,7 +105,8 @@ export function varint64(high: number, low: number): Bytes {
 
 /** The varint of a safe integer, negative or not. */
 export function varint(n: number): Bytes {
-  return n >= 0 && n < 0x80 ? String.fromCharCode(n) : varint64(Math.floor(n / TWO_32), n);
+  if (n < 0 || n >= 0x4000) return varint64(Math.floor(n / TWO_32), n);
+  return n < 0x80 ? String.fromCharCode(n) : String.fromCharCode((n & 0x7f) | 0x80, n >> 7);
 }
 
 export function varintField(tag: number, n: number): Bytes {
@@ -122,7 +123,5 @@ export function doubleField(tag: number, n: number): Bytes {
 /** A string, bytes or message field. */
 export function bytesField(tag: number, content: Bytes): Bytes {
   const { length } = content;
-  if (tag >= 0x80 || length >= 0x4000) return varint(tag) + varint(length) + content;
-  if (length < 0x80) return String.fromCharCode(tag, length) + content;
-  return String.fromCharCode(tag, (length & 0x7f) | 0x80, length >> 7) + content;
+  return (tag < 0x80 && length < 0x80 ? String.fromCharCode(tag, length) : varint(tag) + varint(length)) + content;
 }

@@ -30,7 +30,7 @@ it("refuses an unknown format version", async () => {
   const db = await openDb({ store: "disk" });
   await db.put(key("Jar", "a"));
   await db.server.close();
-  await withLevel(db.store, (level) => level.put("!meta\0format", "999"));
+  await withLevel(db.store, (level) => level.put("!meta\0format", "=999"));
   await expectRefusal(db.store, "format version 999");
 });
 

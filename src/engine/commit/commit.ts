@@ -16,7 +16,7 @@ import type { Context } from "../context.js";
 import { databaseOf, decode } from "../request.js";
 import { newGroups } from "../transactions/groups.js";
 import type { Transaction } from "../transactions/transaction.js";
-import { findConflict } from "../transactions/validation.js";
+import { findConflicts } from "../transactions/validation.js";
 import { readMutations, type Mutation } from "./mutation.js";
 import { writeMutations, type Outcome, type Written } from "./write.js";
 
@@ -57,6 +57,7 @@ export async function commit(context: Context, bytes: Uint8Array, call: Call): P
     return await transactions.run(transaction, () => commitMutations(context, database, request, transaction, call));
   } finally {
     transactions.end(transaction);
+    if (transaction.lostOn !== undefined) await transactions.backOff(transaction.lostOn);
   }
 }
 
@@ -114,8 +115,8 @@ async function writeInTurn(
   const attempt = async (batch: Batch): Promise<Written> => {
     call.throwIfAbandoned();
     if (transaction) {
-      const conflict = await findConflict(batch, transaction.reads);
-      if (conflict) transactions.abort(transaction, conflict.keys);
+      const conflicts = await findConflicts(batch, transaction.reads);
+      if (conflicts.length > 0) transactions.abort(transaction, conflicts);
       transactions.checkOpen(transaction);
     }
     const written = await writeMutations(context, batch, database, mutations, call);

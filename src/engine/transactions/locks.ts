@@ -10,7 +10,7 @@ import type { IndexedValues } from "../../data/indexed-values.js";
 import { addressId, type Key } from "../../data/key.js";
 import { versionOf, type EntityRecord } from "../../data/record.js";
 import type { Bytes } from "../../protocol/bytes.js";
-import { isOlder, type Transaction } from "./transaction.js";
+import { isOlder, type Age, type Transaction } from "./transaction.js";
 import { isInScan } from "./validation.js";
 
 const HOT_MS = 2000;
@@ -56,7 +56,7 @@ export class Locks {
   }
 
   /** The other open transactions that have read what a commit would change. */
-  holdersOf(changes: readonly LockedChange[], writer: Transaction | undefined): Set<Transaction> {
+  holdersOf(changes: readonly LockedChange[], age: Age, writer: Transaction | undefined): Set<Transaction> {
     const holders = new Set<Transaction>();
     const isRival = (other: Transaction): boolean => other !== writer && other.state === "open";
     for (const { key, earlier } of this.#claims.size > 0 ? changes : []) {
@@ -69,7 +69,9 @@ export class Locks {
       }
     }
     for (const other of this.#scanners) {
-      const scans = other.runningScan ? [...other.reads.scans, other.runningScan] : other.reads.scans;
+      // A query that is still running holds off younger writers, but is no reason to abort its transaction.
+      const { runningScan, reads } = other;
+      const scans = runningScan && isOlder(other.age, age) ? [...reads.scans, runningScan] : reads.scans;
       const isTouched = ({ key, before, after }: LockedChange): boolean =>
         scans.some(
           (scan) =>

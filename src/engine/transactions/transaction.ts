@@ -47,6 +47,8 @@ export class Transaction {
   readonly turns = new Turns();
   /** `committing` has passed validation and waits for the disk. `aborted` has lost, but its client is yet to end it. */
   state: "open" | "committing" | "aborted" | "ended" = "open";
+  /** What it failed validation over, if it did. */
+  lostOn: Bytes | undefined = undefined;
   readonly startedAt = performance.now();
   /** Infinity while one of its calls runs. */
   idleSince = this.startedAt;

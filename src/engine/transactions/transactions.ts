@@ -10,6 +10,7 @@ import { defaultOrder } from "../../query/order.js";
 import type { Query } from "../../query/query.js";
 import { shapeOf } from "../../query/shape.js";
 import { wallMicros } from "../../store/clock.js";
+import { Backoff } from "./backoff.js";
 import { bornOf, isTransactionId, writeTransactionId } from "./id.js";
 import { Locks, type LockedChange } from "./locks.js";
 import { isOlder, Transaction, type Age } from "./transaction.js";
@@ -29,6 +30,7 @@ export interface TransactionSettings {
 export class Transactions {
   readonly #open = new Map<Bytes, Transaction>();
   readonly #locks: Locks | undefined;
+  readonly #backoff = new Backoff();
   #sequence = 0;
   #sweeper: NodeJS.Timeout | undefined;
 
@@ -98,9 +100,15 @@ export class Transactions {
   }
 
   /** Frees what it holds. Its calls are answered ABORTED until its client ends it. */
-  abort(transaction: Transaction, conflictingKeys: readonly Bytes[] = []): void {
-    for (const id of conflictingKeys) this.#locks?.heat(id);
+  abort(transaction: Transaction, conflicts: readonly Bytes[] = []): void {
+    for (const id of conflicts) this.#locks?.heat(id);
+    transaction.lostOn ??= conflicts[0];
     if (transaction.state === "open") this.#release(transaction, "aborted");
+  }
+
+  /** Holds back the answer to a commit that lost. With locks, the losers queue instead. */
+  async backOff(subject: Bytes): Promise<void> {
+    if (!this.#locks) await this.#backoff.afterLoss(subject);
   }
 
   end(transaction: Transaction): void {
@@ -155,7 +163,7 @@ export class Transactions {
   /** Gives a transaction that a commit has to wait for. If there is none, it aborts the younger ones in the way. */
   clearWayFor(changes: readonly LockedChange[], age: Age, writer: Transaction | undefined): Transaction | undefined {
     if (!this.#locks || this.#open.size === 0) return undefined;
-    const holders = [...this.#locks.holdersOf(changes, writer)];
+    const holders = [...this.#locks.holdersOf(changes, age, writer)];
     const older = holders.find((holder) => isOlder(holder.age, age));
     if (!older) for (const holder of holders) this.abort(holder);
     return older;

@@ -10,12 +10,9 @@ import { overlayAt } from "../history.js";
 import { readRecords } from "../records.js";
 import { isHeld } from "../retention.js";
 import { groupVersions } from "./groups.js";
-import type { ReadSet, ScanRange, ScanRead } from "./transaction.js";
+import type { ReadSet, ScanRange, ScanRead, VersionRead } from "./transaction.js";
 
-export interface Conflict {
-  /** The address ids of the keys that have changed. Empty if it was a range or a group. */
-  readonly keys: readonly Bytes[];
-}
+const MAX_SUBJECTS = 100;
 
 /** Whether an entity in this state has a row in the scanned range. */
 export function isInScan({ shape, from, to }: ScanRange, entity: IndexedValues | undefined): boolean {
@@ -23,19 +20,20 @@ export function isInScan({ shape, from, to }: ScanRange, entity: IndexedValues |
   return position !== undefined && position < to;
 }
 
-export async function findConflict(reader: Reader, { keys, scans, groups }: ReadSet): Promise<Conflict | undefined> {
-  if (groups.size > 0) {
-    const roots = [...groups.values()];
-    const versions = await groupVersions(reader, roots);
-    if (roots.some(({ version }, i) => versions[i] !== version)) return { keys: [] };
+/** What has changed since it was read: the address ids of entities or groups, or a range's partition and kind. */
+export async function findConflicts(reader: Reader, { keys, scans, groups }: ReadSet): Promise<Bytes[]> {
+  const subjects: Bytes[] = [];
+  if (groups.size > 0) subjects.push(...outdated(groups, await groupVersions(reader, [...groups.values()])));
+  if (keys.size > 0) subjects.push(...outdated(keys, (await readRecords(reader, [...keys.values()])).map(versionOf)));
+  for (const scan of scans) {
+    if (subjects.length === 0 && (await hasChanged(reader, scan)))
+      subjects.push(scan.shape.partition.id + scan.shape.kind);
   }
-  if (keys.size > 0) {
-    const records = await readRecords(reader, [...keys.values()]);
-    const changed = [...keys].filter(([, { version }], i) => versionOf(records[i]) !== version);
-    if (changed.length > 0) return { keys: changed.map(([id]) => id) };
-  }
-  for (const scan of scans) if (await hasChanged(reader, scan)) return { keys: [] };
-  return undefined;
+  return subjects;
+}
+
+function outdated(reads: ReadonlyMap<Bytes, VersionRead>, versions: readonly number[]): Bytes[] {
+  return [...reads].flatMap(([id, { version }], i) => (versions[i] === version ? [] : id)).slice(0, MAX_SUBJECTS);
 }
 
 /** It looks at the kind's changes since the scan, so its cost does not grow with the rows that were scanned. */

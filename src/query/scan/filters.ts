@@ -63,7 +63,9 @@ export class FirstRows implements Source {
 
 /** Keeps the first row of each run that agrees in the leading columns, and seeks past the rest of a long run. */
 export class Distinct implements Source {
-  #pageRows = 2;
+  #pageRows = 1;
+  /** How many reads to make before trying a larger page again. */
+  #patience = 0;
 
   constructor(
     private readonly source: Source,
@@ -71,15 +73,16 @@ export class Distinct implements Source {
     private readonly columns: number,
   ) {}
 
-  async read(from: Bytes): Promise<Page> {
-    const page = await this.source.read(from, this.#pageRows);
+  async read(from: Bytes, wanted: number): Promise<Page> {
+    const page = await this.source.read(from, Math.min(this.#pageRows, wanted));
     let run: Bytes | undefined;
     const rows = page.rows.filter(({ position }) => {
       if (run !== undefined && position.startsWith(run)) return false;
       run = position.slice(0, endOfColumns(position, this.order, this.columns));
       return true;
     });
-    this.#pageRows = Math.min(2 * (rows.length || this.#pageRows), MAX_PAGE_ROWS);
+    if (rows.length < page.rows.length) [this.#pageRows, this.#patience] = [rows.length, 64];
+    else if (rows.length === 0 || --this.#patience < 0) this.#pageRows = Math.min(2 * this.#pageRows, MAX_PAGE_ROWS);
     if (page.next === undefined || run === undefined) return { rows, next: page.next };
     return { rows, next: run + LAST > page.next ? run + LAST : page.next };
   }

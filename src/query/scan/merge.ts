@@ -20,7 +20,11 @@ class Head {
   /** Moves to the first row that is not less than `target`. Gives false if that takes a `fill`. */
   seek(target: Bytes): boolean {
     const rows = this.#rows;
-    while (this.#at < rows.length && rows[this.#at]!.position < target) this.#at++;
+    // Gallops ahead, since the target is as often the next row as it is far on, and then closes in by halves.
+    const isBefore = (i: number): boolean => i < rows.length && rows[i]!.position < target;
+    let stride = 1;
+    for (; isBefore(this.#at + stride - 1); stride *= 2) this.#at += stride;
+    while ((stride >>= 1) > 0) if (isBefore(this.#at + stride - 1)) this.#at += stride;
     return this.#at < rows.length || this.#next === undefined;
   }
 

@@ -1,8 +1,8 @@
 // How tables lie in LevelDB, which is part of the stored format. A row's key is its table's name, 0x00 and its own key,
 // with each byte written as the UTF-8 of that code point: the order is the same, and strings cross into LevelDB much
-// faster than Buffers. Values are stored as they are.
+// faster than Buffers. A value is stored after one byte of padding, since classic-level leaks memory on an empty one.
 import type { ClassicLevel } from "classic-level";
-import { toBytes, type Bytes } from "../../protocol/bytes.js";
+import { toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { getEach } from "../get-each.js";
 import type { Range, Reader, Row } from "../store.js";
 
@@ -15,6 +15,17 @@ const PAGE_BYTES = 1 << 20;
 export function levelKey(table: Bytes, key: Bytes): string {
   return `${table}\0${key}`;
 }
+
+const PADDING = "=";
+const AS_BUFFER = { valueEncoding: "buffer" };
+
+export function putRow(batch: ReturnType<Level["batch"]>, table: Bytes, key: Bytes, value: Bytes): void {
+  // Most values are an index row's flags, a byte of ASCII at most, and can go as a string.
+  if (value.length <= 1 && value < "\x80") batch.put(levelKey(table, key), PADDING + value);
+  else batch.put(levelKey(table, key), toBuffer(PADDING + value), AS_BUFFER);
+}
+
+const valueOf = (stored: Buffer): Bytes => (stored.length === 1 ? "" : stored.toString("latin1", PADDING.length));
 
 /** Reads what has reached LevelDB: as of a snapshot, or else as of now. */
 export class LevelReader implements Reader {
@@ -31,7 +42,7 @@ export class LevelReader implements Reader {
   /** Reads on this thread, which for a cached block takes half the CPU of a trip to the thread pool. */
   getNow(table: Bytes, key: Bytes): Bytes | undefined {
     const value = this.level.getSync<Buffer, Buffer>(Buffer.from(levelKey(table, key)), this.#getOptions);
-    return value && toBytes(value);
+    return value && valueOf(value);
   }
 
   get(table: Bytes, keys: readonly Bytes[], maxBytes = Infinity): Promise<(Bytes | undefined)[]> {
@@ -55,7 +66,7 @@ export class LevelReader implements Reader {
       while (rows.length < limit) {
         const entries = await iterator.nextv(limit - rows.length);
         if (entries.length === 0) break;
-        for (const [key, value] of entries) rows.push({ key: key.slice(table.length + 1), value: toBytes(value) });
+        for (const [key, value] of entries) rows.push({ key: key.slice(table.length + 1), value: valueOf(value) });
       }
       return rows;
     } finally {

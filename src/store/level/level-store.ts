@@ -2,7 +2,7 @@
 // many commits share one fsync. An update reads through the groups ahead of it; a snapshot sees only what is durable.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ClassicLevel } from "classic-level";
-import { toBuffer, type Bytes } from "../../protocol/bytes.js";
+import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf, SetupError, StatusError } from "../../protocol/status.js";
 import { BufferedBatch } from "../buffered-batch.js";
 import { Clock } from "../clock.js";
@@ -10,11 +10,12 @@ import type { Batch, Snapshot, Store } from "../store.js";
 import { Turns } from "../turns.js";
 import { Compactor } from "./compactor.js";
 import { Group, QueuedReader } from "./group.js";
-import { levelKey, LevelReader, type Level, type LevelSnapshot } from "./level-reader.js";
+import { levelKey, LevelReader, putRow, type Level, type LevelSnapshot } from "./level-reader.js";
 import { proveWritable } from "./probe.js";
 
-const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, cacheSize: 48 << 20, maxOpenFiles: 1000 };
-const AS_BUFFER = { valueEncoding: "buffer" };
+// LevelDB maps each open file of 2 MiB into memory, so their number bounds the server's size. Without compression it
+// reads blocks in place, and needs no cache of its own.
+const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, compression: false, maxOpenFiles: 130 };
 const SYNC = { sync: true };
 const RECOVERY_INTERVAL_MS = 1000;
 
@@ -217,12 +218,11 @@ export class LevelStore implements Store {
     for (const [table, rows] of group.tables) {
       for (const [key, value] of rows) {
         if (value === undefined) batch.del(levelKey(table, key));
-        // An index row's value is a byte of ASCII at most, which can go as a string.
-        else if (value.length <= 1 && value < "\x80") batch.put(levelKey(table, key), value);
-        else batch.put(levelKey(table, key), toBuffer(value), AS_BUFFER);
+        else putRow(batch, table, key, value);
       }
     }
-    return batch.put(levelKey(OWN_TABLE, CLOCK), String(group.lastTime)).write(SYNC);
+    putRow(batch, OWN_TABLE, CLOCK, String(group.lastTime));
+    return batch.write(SYNC);
   }
 
   /** A failed write can leave a torn record in LevelDB's log, and what is appended after that would be lost. */
