@@ -26,7 +26,7 @@ export async function findServer(file: string): Promise<Env | undefined> {
 }
 
 /** Only the emulator's variables are taken: the file may have come with someone else's project. */
-function readEnv(file: string): Env {
+export function readEnv(file: string): Env {
   try {
     const saved = parse(readFileSync(file, "utf8"), { schema: "failsafe" }) as Record<string, unknown> | null;
     if (typeof saved?.DATASTORE_EMULATOR_HOST !== "string") throw new Error("it has no DATASTORE_EMULATOR_HOST");

@@ -1,9 +1,12 @@
 // The commands. Every run loads their files, so each imports what is heavy inside its action.
 import { KindredCommand } from "./command.js";
+import { addCheck } from "./commands/check.js";
 import { addEnvInit } from "./commands/env-init.js";
 import { addEnvUnset } from "./commands/env-unset.js";
 import { addExec } from "./commands/exec.js";
 import { addGcloud } from "./commands/gcloud.js";
+import { addGql } from "./commands/gql.js";
+import { addIndexes } from "./commands/indexes.js";
 import { addStart } from "./commands/start.js";
 import { reportFailure } from "./output.js";
 import { VERSION } from "./version.js";
@@ -23,6 +26,9 @@ addStart(program);
 addExec(program);
 addEnvInit(program);
 addEnvUnset(program);
+addGql(program);
+addIndexes(program);
+addCheck(program);
 addGcloud(program);
 
 program.parseAsync().catch(reportFailure);

@@ -4,18 +4,9 @@ import type { KindredCommand } from "../command.js";
 import { type Defaults, type ServerFlags, serverOptions } from "../flags/server-flags.js";
 import { settle } from "../flags/settings.js";
 import { launch } from "../launch.js";
+import { projectOf } from "../project.js";
 
 const DEFAULTS: Defaults = { host: "127.0.0.1", port: 0, onDisk: false };
-
-/** Where Google's tools look for a project. Without one, some clients ask a metadata address for it. */
-const PROJECT_VARIABLES = [
-  "DATASTORE_PROJECT_ID",
-  "DATASTORE_DATASET",
-  "GOOGLE_CLOUD_PROJECT",
-  "GCLOUD_PROJECT",
-  "CLOUDSDK_CORE_PROJECT",
-];
-const DEFAULT_PROJECT = "demo";
 
 export function addExec(program: KindredCommand): void {
   program
@@ -41,11 +32,7 @@ export function addExec(program: KindredCommand): void {
 
 async function exec([command, ...args]: string[], flags: ServerFlags & { asGcloud?: boolean }): Promise<void> {
   if (!command) throw new SetupError("Name the command to run, as in: kindred exec -- npm test");
-  const project =
-    flags.project ??
-    flags.projectId ??
-    PROJECT_VARIABLES.map((name) => process.env[name]).find(Boolean) ??
-    DEFAULT_PROJECT;
+  const project = projectOf(flags.project ?? flags.projectId);
   const settings = settle({ ...flags, project }, DEFAULTS);
   const { endLike, runChild } = await import("../child.js");
   const server = await launch(settings);

@@ -1,0 +1,20 @@
+// Aligned columns, measured as a terminal draws them.
+import { widthOf } from "./width.js";
+
+export type Cells = readonly string[];
+
+export function widthsOf(rows: readonly Cells[]): number[] {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, widthOf(cell))));
+  return widths;
+}
+
+export function alignRow(row: Cells, widths: readonly number[]): string {
+  const padded = row.map((cell, i) => cell + " ".repeat(widths[i]! - widthOf(cell)));
+  return padded.join("  ").trimEnd();
+}
+
+export function alignRows(rows: readonly Cells[]): string[] {
+  const widths = widthsOf(rows);
+  return rows.map((row) => alignRow(row, widths));
+}
