@@ -12,7 +12,7 @@ const { dependencies, version } = JSON.parse(readFileSync("package.json", "utf8"
 
 /** Dependencies that a usual start loads. The others stay in node_modules, and are imported on demand. */
 const IN_LIBRARY = ["@bufbuild/protobuf", "sorted-btree"];
-const IN_COMMAND = [...IN_LIBRARY, "classic-level", "commander", "yaml"];
+const IN_COMMAND = [...IN_LIBRARY, "classic-level", "commander", "string-width", "yaml"];
 
 // Only the JavaScript of classic-level can be bundled. Its native half is installed, so package.json pins its version.
 const installedLevelBinding = {

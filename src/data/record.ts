@@ -52,8 +52,14 @@ export function versionOf(record: EntityRecord | undefined): number {
   return record === undefined ? 0 : new WireReader(record, 1).number();
 }
 
-export function indexedValuesOf(path: Bytes, record: EntityRecord): IndexedValues {
-  return new IndexedValues(path, propertiesOf(record));
+/** With `only`, which are property names in UTF-8, it may leave out all others. */
+export function indexedValuesOf(path: Bytes, record: EntityRecord, only?: readonly Bytes[]): IndexedValues {
+  const properties = propertiesOf(record);
+  // A dotted name may lead into any property that it begins with.
+  return new IndexedValues(
+    path,
+    only ? properties.filter(({ name }) => only.some((x) => x.startsWith(name))) : properties,
+  );
 }
 
 /** An encoded EntityResult that has no times: a key, a projection, or with `version` a missing entity. */

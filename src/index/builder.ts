@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { LAST, NEXT } from "../data/ordering.js";
 import type { Partition } from "../data/partition.js";
 import { indexedValuesOf } from "../data/record.js";
-import type { Bytes } from "../protocol/bytes.js";
+import { encodeUtf8, type Bytes } from "../protocol/bytes.js";
 import { StatusError } from "../protocol/status.js";
 import { getOne, type Batch, type Reader, type Store } from "../store/store.js";
 import { readIndexes, writeIndexes, type Catalogue, type StoredIndex } from "./catalogue.js";
@@ -95,7 +95,8 @@ export class IndexBuilder {
     const paths = rows.map(({ key }) => key);
     const records = await batch.get(entityTable(partition), paths, STEP_BYTES);
     const writer = new IndexWriter(batch, partition, index.kind, await this.catalogue.of(batch, partition, index.kind));
-    records.forEach((record, i) => writer.backfill(index, indexedValuesOf(paths[i]!, record!)));
+    const names = index.columns.length > 0 ? index.columns.map(({ name }) => encodeUtf8(name)) : undefined;
+    records.forEach((record, i) => writer.backfill(index, indexedValuesOf(paths[i]!, record!, names)));
     progress.key = paths[records.length - 1]! + NEXT;
     progress.entities += records.length;
     return records.length < rows.length || rows.length === STEP_ROWS;

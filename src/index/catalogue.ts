@@ -62,6 +62,11 @@ export class KindIndexes {
     return new KindIndexes(ready, this.defersBuiltIns);
   }
 
+  /** Whether so many properties have been asked for one by one that it is simpler to index them all. */
+  get hasManyBuiltIns(): boolean {
+    return this.#builtIns.size >= 32;
+  }
+
   keepsBuiltIn(name: string): boolean {
     return !this.defersBuiltIns || this.#builtIns.has(name) || this.#builtIns.has(undefined);
   }

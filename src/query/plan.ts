@@ -130,7 +130,7 @@ export function plan(query: Query, kind: string, shape: Shape, indexes: KindInde
       }
     } else if (isBuiltIn(need)) {
       const name = [...need.equalities, ...need.suffix.map(({ name }) => name)].find((x) => !indexes.hasBuiltIn(x));
-      if (name !== undefined) return unbuiltBuiltIn(kind, name);
+      if (name !== undefined) return unbuiltBuiltIn(kind, indexes.hasManyBuiltIns ? undefined : name);
       ranges.push(builtInRanges(query, kind, branch, need));
     } else {
       const { used, missing } = cover(need, indexes.composites);

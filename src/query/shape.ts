@@ -4,9 +4,10 @@ import { keyColumnValue, type IndexedValues } from "../data/indexed-values.js";
 import { KEY_PROPERTY } from "../data/names.js";
 import { invert, LAST } from "../data/ordering.js";
 import type { Partition } from "../data/partition.js";
+import { indexedValuesOf, type EntityRecord } from "../data/record.js";
 import type { Rules } from "../data/rules.js";
 import type { Column } from "../index/definition.js";
-import { compareBytes, type Bytes } from "../protocol/bytes.js";
+import { compareBytes, encodeUtf8, type Bytes } from "../protocol/bytes.js";
 import { ANYTHING, holds, narrowColumn, narrowPath, subtree, type Intervals } from "./intervals.js";
 import type { Order } from "./order.js";
 import type { Condition, Query } from "./query.js";
@@ -87,6 +88,19 @@ export class Positions {
       });
       if (values.every((column) => column.length > 0)) this.#values.push(values);
     }
+  }
+
+  /** Reads from a stored entity just the properties that the shape looks at. */
+  static ofRecord(shape: Shape, path: Bytes, record: EntityRecord): Positions {
+    const named = [...shape.order, ...shape.branches.flatMap(({ equalities }) => equalities)];
+    return new Positions(
+      shape,
+      indexedValuesOf(
+        path,
+        record,
+        named.map(({ name }) => encodeUtf8(name)),
+      ),
+    );
   }
 
   get isEmpty(): boolean {

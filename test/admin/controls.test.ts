@@ -1,7 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { from, key, openDb, refused, tempDir } from "../support/db.js";
+import { from, key, openDb, refused } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { restClient } from "./support.js";
 
 const TASK = key("Task", "a");

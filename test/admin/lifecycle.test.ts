@@ -4,7 +4,8 @@ import { progressOf } from "../../src/index/builder.js";
 import { listIndexes } from "../../src/index/catalogue.js";
 import { openStore } from "../../src/store/open-store.js";
 import { tablesOf, withSnapshot } from "../../src/store/store.js";
-import { and, connect, from, key, openDb, range, refused, STORES, tempDir, upsert, where } from "../support/db.js";
+import { and, connect, from, key, openDb, range, refused, STORES, upsert, where } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { startKindred } from "../support/process.js";
 import { adminIndex, index, indexFileWith, PATIENTLY, restClient, seed, yamlOf } from "./support.js";
 

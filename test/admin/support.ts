@@ -4,7 +4,8 @@ import { v1 } from "@google-cloud/datastore";
 import { credentials } from "@grpc/grpc-js";
 import { expect, onTestFinished } from "vitest";
 import { formatIndexEntry } from "../../src/index/file/format.js";
-import { key, range, tempDir, upsert } from "../support/db.js";
+import { key, range, upsert } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 
 /** `index("Task", "ancestor", "done", "-due")`, as the engine holds a definition. */
 export function index(kind, ...names) {

@@ -1,10 +1,11 @@
-import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { History } from "../../src/cli/gql/history.js";
 import { seed } from "../admin/support.js";
-import { connect, embedded, from, key, openDb, range, tempDir, unindexed, upsert } from "../support/db.js";
+import { selfSigned } from "../support/certificate.js";
+import { connect, embedded, from, key, openDb, range, unindexed, upsert } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { expectRefusal, freePort, sandbox } from "./support.js";
 
 async function open(options = {}) {
@@ -243,9 +244,7 @@ describe("the server", () => {
   });
 
   test("is trusted through --ca-file", async () => {
-    const [tlsCert, tlsKey] = ["cert.pem", "key.pem"].map((name) => join(tempDir(), name));
-    const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost".split(" ");
-    execFileSync("openssl", [...request, "-out", tlsCert, "-keyout", tlsKey], { stdio: "ignore" });
+    const { tlsCert, tlsKey } = selfSigned();
     const { hostPort } = (await openDb({ hostPort: "localhost:0", tlsCert, tlsKey })).server;
     const { run, db } = await open();
     expect(await run("gql", QUERY, "--host-port", hostPort, "--ca-file", tlsCert)).toMatchObject({ status: 0 });

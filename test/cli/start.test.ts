@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
@@ -30,7 +30,7 @@ test("stdout holds the two ready lines and nothing else", async () => {
   expect(stderr).toContain(join(cwd, ".kindred"));
 });
 
-describe("the data folder", () => {
+describe.skipIf(spawnSync("git", ["--version"]).error)("the data folder", () => {
   const untracked = (cwd) => {
     execFileSync("git", ["init", "--quiet"], { cwd });
     return execFileSync("git", ["ls-files", "--others", "--exclude-standard"], { cwd, encoding: "utf8" });

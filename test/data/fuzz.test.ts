@@ -4,20 +4,8 @@ import { Call } from "../../src/protocol/call.js";
 import { Datastore, MutationSchema } from "../../src/protocol/generated/full/google/datastore/v1/datastore_pb.js";
 import { EntitySchema, KeySchema } from "../../src/protocol/generated/full/google/datastore/v1/entity_pb.js";
 import { StatusError } from "../../src/protocol/status.js";
-import {
-  and,
-  embedded,
-  entity,
-  from,
-  key,
-  or,
-  tempDir,
-  under,
-  unindexed,
-  upsert,
-  value,
-  where,
-} from "../support/db.js";
+import { and, embedded, entity, from, key, or, under, unindexed, upsert, value, where } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { blob, K, MODES } from "./support.js";
 import { commitRequest, encode, keysRequest, message, openWire, upsertRequest } from "./wire.js";
 

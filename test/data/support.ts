@@ -2,7 +2,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { from, key, refused, tempDir, upsert } from "../support/db.js";
+import { from, key, refused, upsert } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 
 export const MODES = ["current", "classic"];
 export const K = key("Thing", "a");

@@ -2,7 +2,8 @@
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { from, key, range, tempDir, upsert, where } from "../support/db.js";
+import { from, key, range, upsert, where } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { Bank, expectCleanCheck, serve } from "./bank.js";
 
 const KILLS = Number(process.env.KINDRED_KILLS ?? 20);

@@ -2,7 +2,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { connect, from, key, refused, tempDir, upsert } from "../support/db.js";
+import { connect, from, key, refused, upsert } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { KINDRED, launch, READY } from "../support/process.js";
 import { Bank, expectCleanCheck, serve } from "./bank.js";
 

@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
 import { expect, it } from "vitest";
-import { key, openDb, tempDir } from "../support/db.js";
+import { key, openDb } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { runKindred } from "../support/process.js";
 
 async function withLevel(folder, work) {

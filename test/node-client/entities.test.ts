@@ -1,7 +1,8 @@
 import { Datastore, PropertyFilter } from "@google-cloud/datastore";
 import { status } from "@grpc/grpc-js";
 import { expect, test } from "vitest";
-import { range, tempDir } from "../support/db.js";
+import { range } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { dataOf, keyOf, namesOf, read, start } from "./client.js";
 
 const LONG = "x".repeat(1501);

@@ -1,6 +1,7 @@
 import { AggregateField, and, Datastore, or, PropertyFilter } from "@google-cloud/datastore";
 import { describe, expect, test } from "vitest";
-import { range, STORES, tempDir } from "../support/db.js";
+import { range, STORES } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { dataOf, keyOf, namesOf, start } from "./client.js";
 
 const is = (name, op, value) => new PropertyFilter(name, op, value);

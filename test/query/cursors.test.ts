@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { from, key, openDb, range, refused, tempDir, unindexed, upsert, where } from "../support/db.js";
+import { from, key, openDb, range, refused, unindexed, upsert, where } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 
 /** Tasks 1 to 6, with ranks 0, 0, 1, 1, 2, 2. */
 async function openTasks(options = {}) {

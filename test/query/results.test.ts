@@ -1,17 +1,6 @@
 import { expect, test } from "vitest";
-import {
-  and,
-  embedded,
-  from,
-  key,
-  openDb,
-  plain,
-  plainProperties,
-  refused,
-  tempDir,
-  unindexed,
-  where,
-} from "../support/db.js";
+import { and, embedded, from, key, openDb, plain, plainProperties, refused, unindexed, where } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 
 const vector = (...components) => ({
   arrayValue: { values: components.map((doubleValue) => ({ doubleValue })) },

@@ -3,7 +3,8 @@ import { describe, expect, test } from "vitest";
 import { Access } from "../../src/server/access.js";
 import { controlService } from "../../src/server/control.js";
 import { Router } from "../../src/server/router.js";
-import { h2Request, h2Session, httpRequest, rawSocket, tempFile } from "./clients.js";
+import { tempFile } from "../support/files.js";
+import { h2Request, h2Session, httpRequest, rawSocket } from "./clients.js";
 import { encode, grpcPath, PROTOBUF, start, upsert } from "./server.js";
 
 const COMMIT = "/v1/projects/demo:commit";

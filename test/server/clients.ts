@@ -1,28 +1,13 @@
 // Clients for the server's tests, from the official one down to a bare socket. Each is closed when its test ends.
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import http2 from "node:http2";
 import net from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
 import { onTestFinished } from "vitest";
 
 export const identity = (bytes) => bytes;
-
-export function tempDir() {
-  const dir = mkdtempSync(join(tmpdir(), "kindred-server-"));
-  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
-  return dir;
-}
-
-export function tempFile(content) {
-  const path = join(tempDir(), "file");
-  writeFileSync(path, content);
-  return path;
-}
 
 /** A grpc-js client whose `call` gives `{ code, details, headers, trailers, reply }`, also for an error. */
 export function grpcClient(hostPort, { tls = credentials.createInsecure(), ...options } = {}) {

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { status } from "@grpc/grpc-js";
 import { describe, expect, test } from "vitest";
 import { SetupError } from "../../src/server/index.js";
-import { h2Request, h2Session, httpRequest, identity, rawSocket, tempDir } from "./clients.js";
+import { tempDir } from "../support/files.js";
+import { h2Request, h2Session, httpRequest, identity, rawSocket } from "./clients.js";
 import { start, upsert } from "./server.js";
 
 async function ask({ server }, method, path) {

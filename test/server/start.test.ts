@@ -8,7 +8,8 @@ import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { resolveAddress } from "../../src/server/address.js";
 import { SetupError, startServer } from "../../src/server/index.js";
-import { rawSocket, tempDir, tempFile } from "./clients.js";
+import { tempDir, tempFile } from "../support/files.js";
+import { rawSocket } from "./clients.js";
 import { start, upsert } from "./server.js";
 
 const hasIpv6 = Object.values(networkInterfaces()).some((list) => list.some(({ address }) => address === "::1"));

@@ -5,7 +5,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { wallMicros } from "../../src/store/clock.js";
 import { openStore } from "../../src/store/open-store.js";
 import { getOne, withSnapshot } from "../../src/store/store.js";
-import { range, STORES, tempDir } from "../support/db.js";
+import { range, STORES } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 
 const ALL = { from: "", to: "\xff".repeat(9) };
 const bytes = (alphabet, minLength) => fc.string({ unit: fc.constantFrom(...alphabet), minLength, maxLength: 3 });

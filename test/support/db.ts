@@ -1,21 +1,13 @@
 // A real server and a terse gRPC client for it. Requests and replies are proto3 JSON.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { fromBinary, fromJson, toBinary, toJson } from "@bufbuild/protobuf";
 import { Client, credentials, status } from "@grpc/grpc-js";
 import { expect, onTestFinished } from "vitest";
 import { Datastore } from "../../src/protocol/generated/full/google/datastore/v1/datastore_pb.js";
 import { startServer } from "../../src/server/index.js";
+import { tempDir } from "./files.js";
 
 export const STORES = ["memory", "disk"];
 const DEEP = { recursionLimit: 1000 };
-
-export function tempDir() {
-  const dir = mkdtempSync(join(tmpdir(), "kindred-test-"));
-  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
-  return dir;
-}
 
 /** Starts a server for one test. `store: "disk"` means a fresh folder. */
 export async function openDb(options = {}) {

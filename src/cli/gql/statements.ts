@@ -1,5 +1,6 @@
 // From what the user typed to structured queries.
 import { create } from "@bufbuild/protobuf";
+import stringWidth from "string-width";
 import {
   GqlQuerySchema,
   type AggregationQuery,
@@ -9,7 +10,6 @@ import { SetupError, StatusError } from "../../protocol/status.js";
 import { parseGql, type Partition } from "../../query/gql/gql.js";
 import { readToken } from "../../query/gql/lexer.js";
 import { printable } from "../remote/text.js";
-import { widthOf } from "../remote/width.js";
 
 export type Statement = Query | AggregationQuery;
 
@@ -72,5 +72,5 @@ function pointAt(source: string, message: string): string[] {
   const at = Number(place[2]) - 1;
   const before = (at > CONTEXT ? "…" : "") + printable(line.slice(Math.max(at - CONTEXT, 0), at));
   const after = printable(line.slice(at, at + CONTEXT)) + (line.length > at + CONTEXT ? "…" : "");
-  return [`  ${before}${after}`.trimEnd(), `  ${" ".repeat(widthOf(before))}^`];
+  return [`  ${before}${after}`.trimEnd(), `  ${" ".repeat(stringWidth(before))}^`];
 }

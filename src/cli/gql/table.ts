@@ -1,11 +1,11 @@
 // Results as a table. Columns are fitted to a page of rows at a time, so that a large result need not be held.
 import { setImmediate } from "node:timers/promises";
+import stringWidth from "string-width";
 import { KEY_PROPERTY } from "../../data/names.js";
 import type { Entity } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
 import type { ExplainMetrics } from "../../protocol/generated/full/google/datastore/v1/query_profile_pb.js";
 import { alignRow, widthsOf } from "../remote/columns.js";
 import { counted, printable } from "../remote/text.js";
-import { widthOf } from "../remote/width.js";
 import type { Batch } from "./batches.js";
 import { describeMetrics } from "./explain.js";
 import { printLines } from "./stdout.js";
@@ -75,11 +75,11 @@ function cellOf({ key, properties }: Entity, name: string): string {
 /** Escapes the text, and cuts it between two characters if it is too wide. */
 function fit(text: string, maxWidth: number): string {
   const shown = printable(text.slice(0, MAX_SHOWN));
-  if (text.length <= MAX_SHOWN && widthOf(shown) <= maxWidth) return shown;
+  if (text.length <= MAX_SHOWN && stringWidth(shown) <= maxWidth) return shown;
   if (/^[ -~]*$/.test(shown)) return `${shown.slice(0, maxWidth - 1)}…`;
   let [kept, width] = ["", 0];
   for (const { segment } of graphemes.segment(shown)) {
-    if ((width += widthOf(segment)) >= maxWidth) break;
+    if ((width += stringWidth(segment)) >= maxWidth) break;
     kept += segment;
   }
   return `${kept}…`;

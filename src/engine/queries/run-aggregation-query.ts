@@ -1,7 +1,7 @@
 import { isReserved } from "../../data/names.js";
 import { writeTime } from "../../data/time.js";
 import { mapEntry } from "../../data/value.js";
-import { toBytes, type Bytes } from "../../protocol/bytes.js";
+import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import { RunAggregationQueryRequestSchema } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import {
@@ -14,16 +14,10 @@ import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wir
 import { aggregatedProperties, Aggregator, readAggregations, rowsNeeded } from "../../query/aggregate.js";
 import { normalise } from "../../query/normalise.js";
 import { readWindow } from "../../query/window.js";
-import { aggregationBill, charge } from "../billing.js";
+import { aggregationBill } from "../billing.js";
 import type { Context } from "../context.js";
-import { checkSupported, databaseOf, decode } from "../request.js";
-import { withView } from "../view.js";
-import { partitionOf, QueryRun, targetOf, translate } from "./run.js";
-
-const BATCH = bytesTag(1);
-const QUERY = bytesTag(2);
-const TRANSACTION = bytesTag(5);
-const EXPLAIN_METRICS = bytesTag(9);
+import { checkSupported, decode } from "../request.js";
+import { answer, readQuestion } from "./answer.js";
 
 const AGGREGATION_RESULT = bytesTag(1);
 const MORE_RESULTS = varintTag(2);
@@ -35,29 +29,22 @@ export async function runAggregationQuery(context: Context, bytes: Uint8Array, c
   const { rules } = context;
   checkSupported(rules.aggregations, "RunAggregationQuery", rules);
   const request = decode(RunAggregationQueryRequestSchema, bytes);
-  const database = databaseOf(request, call);
-  const partition = partitionOf(database, request.partitionId);
-  const { queryType, explainOptions } = request;
-  if (!queryType.case) throw invalidArgument("One of fields aggregation_query and gql_query must be set.");
-  const translated =
-    queryType.case === "gqlQuery" ? await translate(queryType.value, partition, "aggregation") : undefined;
-  const message = translated ? decode(AggregationQuerySchema, translated) : (queryType.value as AggregationQuery);
+  const question = await readQuestion(context, request, "aggregation", call);
+  const { translated } = question;
+  const message = translated
+    ? decode(AggregationQuerySchema, translated)
+    : (request.queryType.value as AggregationQuery);
 
   const nested = message.queryType.value;
   if (!nested) throw invalidArgument("An aggregation query must have a nested_query.");
   if (nested.findNearest) throw invalidArgument("An aggregation query cannot use find_nearest.");
   const aggregations = readAggregations(message.aggregations);
-  const query = normalise(nested, { database, partition, rules }, aggregatedProperties(aggregations));
+  const query = normalise(nested, question.scope, aggregatedProperties(aggregations));
   if (isReserved(query.kind ?? "")) throw invalidArgument("Aggregation queries on reserved kinds are not supported.");
   const asked = readWindow(nested, query);
   const window = { ...asked, limit: Math.min(asked.limit, rowsNeeded(aggregations)) };
 
-  return withView(context, database, request.readOptions, targetOf(query), call, async (view) => {
-    const run = await QueryRun.plan(context, view, query, window, call);
-    let reply = translated ? bytesField(QUERY, toBytes(translated)) : "";
-    if (view.begun) reply += bytesField(TRANSACTION, view.begun);
-    if (explainOptions && !explainOptions.analyze) return reply + bytesField(EXPLAIN_METRICS, await run.explain());
-
+  return answer(context, question, query, window, call, async (run, view) => {
     const aggregator = new Aggregator(aggregations, run.plan.shape.order);
     const { skipped, taken } = await run.walk(false, (rows) => (aggregator.add(rows), rows.length));
     const properties = aggregator.results().map((property) => mapEntry(AGGREGATE_PROPERTY, property));
@@ -65,10 +52,6 @@ export async function runAggregationQuery(context: Context, bytes: Uint8Array, c
       bytesField(AGGREGATION_RESULT, properties.join("")) +
       varintField(MORE_RESULTS, MoreResults.NO_MORE_RESULTS) +
       bytesField(READ_TIME, writeTime(view.time));
-
-    const bill = aggregationBill(skipped + taken);
-    charge(call, bill);
-    if (explainOptions) reply += bytesField(EXPLAIN_METRICS, await run.explain({ results: 1, bill }));
-    return bytesField(BATCH, batch) + reply;
+    return { batch, results: 1, bill: aggregationBill(skipped + taken), isLast: true };
   });
 }

@@ -17,16 +17,11 @@ import { normalise } from "../../query/normalise.js";
 import type { Query } from "../../query/query.js";
 import { applyMask, resultsOf } from "../../query/results.js";
 import { cursorPosition, readWindow, type Walk, type Window } from "../../query/window.js";
-import { charge, queryBill } from "../billing.js";
+import { queryBill } from "../billing.js";
 import type { Context } from "../context.js";
-import { checkSupported, databaseOf, decode, maskOf, MAX_REPLY_BYTES } from "../request.js";
-import { withView } from "../view.js";
-import { partitionOf, QueryRun, targetOf, translate } from "./run.js";
-
-const BATCH = bytesTag(1);
-const QUERY = bytesTag(2);
-const TRANSACTION = bytesTag(5);
-const EXPLAIN_METRICS = bytesTag(9);
+import { checkSupported, decode, maskOf, MAX_REPLY_BYTES } from "../request.js";
+import { answer, readQuestion } from "./answer.js";
+import type { QueryRun } from "./run.js";
 
 const RESULT_TYPE = varintTag(1);
 const ENTITY_RESULT = bytesTag(2);
@@ -51,40 +46,25 @@ interface Results {
 export async function runQuery(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
   const { rules } = context;
   const request = decode(RunQueryRequestSchema, bytes);
-  const database = databaseOf(request, call);
-  const partition = partitionOf(database, request.partitionId);
-  const { queryType, explainOptions } = request;
-  if (!queryType.case) throw invalidArgument("One of fields query and gql_query must be set.");
-  const translated = queryType.case === "gqlQuery" ? await translate(queryType.value, partition, "query") : undefined;
-  const message = translated ? decode(QuerySchema, translated) : (queryType.value as QueryMessage);
-
-  const query = normalise(message, { database, partition, rules });
+  const question = await readQuestion(context, request, "query", call);
+  const { translated } = question;
+  const message = translated ? decode(QuerySchema, translated) : (request.queryType.value as QueryMessage);
+  const query = normalise(message, question.scope);
   const window = readWindow(message, query);
   const mask = maskOf(request.propertyMask, rules);
   if (mask && query.resultType !== "full") throw invalidArgument("A property_mask cannot be used with a projection.");
-  if (explainOptions) checkSupported(rules.explain, "explain_options", rules);
   if (message.findNearest) checkSupported(rules.vectors, "find_nearest", rules);
   const search = message.findNearest && new (await import("../../query/nearest.js")).NearestSearch(message.findNearest);
 
-  return withView(context, database, request.readOptions, targetOf(query), call, async (view) => {
-    const run = await QueryRun.plan(context, view, query, window, call);
-    let reply = translated ? bytesField(QUERY, toBytes(translated)) : "";
-    if (view.begun) reply += bytesField(TRANSACTION, view.begun);
-    if (explainOptions && !explainOptions.analyze) return reply + bytesField(EXPLAIN_METRICS, await run.explain());
-
-    const results = await (search
+  return answer(context, question, query, window, call, async (run, view) => {
+    const room = MAX_REPLY_BYTES - (translated?.length ?? 0);
+    const { encoded, count, walk } = await (search
       ? nearest(run, query, mask, search)
-      : inOrder(run, query, mask, MAX_REPLY_BYTES - reply.length));
-    const { skipped, end } = results.walk;
-    let batch = results.encoded + describeBatch(run, query, window, results.walk, toBytes(message.startCursor));
+      : inOrder(run, query, mask, room));
+    let batch = encoded + describeBatch(run, query, window, walk, toBytes(message.startCursor));
     if (!view.isStale) batch += varintField(SNAPSHOT_VERSION, view.time) + bytesField(READ_TIME, writeTime(view.time));
-
-    const bill = queryBill(query, skipped + results.count, run.indexRowsScanned, window.start?.continuing ?? false);
-    charge(call, bill);
-    if (explainOptions && end !== "full") {
-      reply += bytesField(EXPLAIN_METRICS, await run.explain({ results: results.count, bill }));
-    }
-    return bytesField(BATCH, batch) + reply;
+    const bill = queryBill(query, walk.skipped + count, run.indexRowsScanned, window.start?.continuing ?? false);
+    return { batch, results: count, bill, isLast: walk.end !== "full" };
   });
 }
 

@@ -1,9 +1,6 @@
-// What RunQuery and RunAggregationQuery share: from a normalised query to a walk over its rows.
 import { NEXT } from "../../data/ordering.js";
-import type { Database, Partition } from "../../data/partition.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
-import type { PartitionId } from "../../protocol/generated/opaque/google/datastore/v1/entity_pb.js";
 import { intersection, span } from "../../query/intervals.js";
 import { defaultOrder } from "../../query/order.js";
 import { planKindless, type Plan } from "../../query/plan.js";
@@ -15,35 +12,12 @@ import { isMetadataKind, isStatisticsKind } from "../../query/virtual/kinds.js";
 import { rangeOf, walk, type Walk, type Window } from "../../query/window.js";
 import type { QueryBill } from "../billing.js";
 import type { Context } from "../context.js";
-import type { Target, View } from "../view.js";
+import type { View } from "../view.js";
 import { indexAllProperties, planQuery } from "./planning.js";
-
-export function partitionOf(database: Database, id: PartitionId | undefined): Partition {
-  const partition = database.partition(id?.projectId ?? "", id?.databaseId ?? "", id?.namespaceId ?? "");
-  database.checkHolds(partition);
-  return partition;
-}
-
-export async function translate(
-  gql: Uint8Array,
-  partition: Partition,
-  expected: "query" | "aggregation",
-): Promise<Uint8Array> {
-  const { translateGql } = await import("../../query/gql/gql.js");
-  return translateGql(gql, partition, expected);
-}
 
 export const isVirtual = ({ kind }: Query): boolean => isMetadataKind(kind) || isStatisticsKind(kind);
 
-export function targetOf(query: Query): Target {
-  const { partition, ancestor } = query;
-  if (isVirtual(query)) return { type: "metadata", addresses: [], query };
-  return ancestor === undefined
-    ? { type: "global", addresses: [], query }
-    : { type: "ancestor", addresses: [{ partition, path: ancestor }], query };
-}
-
-/** One run of a query in a view. */
+/** One run of a query in a view: from its normal form to a walk over its rows. */
 export class QueryRun {
   readonly #started = performance.now();
   #reading: Reading | undefined;
@@ -118,6 +92,7 @@ export class QueryRun {
       get snapshot() {
         return view.snapshot;
       },
+      call,
       indexAllProperties: (kind: string) => indexAllProperties(context, view, partition, kind, call),
     };
     const range = intersection(span(this.plan.shape.branches[0]!.paths), rangeOf(window, []));

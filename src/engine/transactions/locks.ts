@@ -8,9 +8,11 @@
 // just been fought over is hot, and its readers queue up instead of sharing it.
 import type { IndexedValues } from "../../data/indexed-values.js";
 import { addressId, type Key } from "../../data/key.js";
+import { LAST } from "../../data/ordering.js";
 import { versionOf, type EntityRecord } from "../../data/record.js";
 import type { Bytes } from "../../protocol/bytes.js";
-import { isOlder, type Age, type Transaction } from "./transaction.js";
+import type { Shape } from "../../query/shape.js";
+import { isOlder, type Age, type ScanRange, type Transaction } from "./transaction.js";
 import { isInScan } from "./validation.js";
 
 const HOT_MS = 2000;
@@ -23,34 +25,61 @@ export interface LockedChange {
   readonly after: IndexedValues | undefined;
 }
 
+/** Which transactions have claimed which names. */
+class Claims {
+  readonly #byName = new Map<string, Set<Transaction>>();
+  readonly #byTransaction = new Map<Transaction, string[]>();
+
+  get isEmpty(): boolean {
+    return this.#byName.size === 0;
+  }
+
+  add(transaction: Transaction, name: string): void {
+    let claimants = this.#byName.get(name);
+    if (!claimants) this.#byName.set(name, (claimants = new Set()));
+    if (claimants.has(transaction)) return;
+    claimants.add(transaction);
+    if (!this.#byTransaction.get(transaction)?.push(name)) this.#byTransaction.set(transaction, [name]);
+  }
+
+  on(name: string): Iterable<Transaction> {
+    return this.#byName.get(name) ?? [];
+  }
+
+  release(transaction: Transaction): void {
+    for (const name of this.#byTransaction.get(transaction) ?? []) {
+      const claimants = this.#byName.get(name)!;
+      claimants.delete(transaction);
+      if (claimants.size === 0) this.#byName.delete(name);
+    }
+    this.#byTransaction.delete(transaction);
+  }
+}
+
 export class Locks {
   /** By address id: the transactions that have read the key, or are waiting to. */
-  readonly #claims = new Map<Bytes, Set<Transaction>>();
-  readonly #claimed = new Map<Transaction, Bytes[]>();
-  readonly #scanners = new Set<Transaction>();
+  readonly #keys = new Claims();
+  /** By partition id and kind, which is empty for a kindless query: the transactions that have queried it. */
+  readonly #kinds = new Claims();
   /** By address id: until when it is hot. */
   readonly #hot = new Map<Bytes, number>();
 
   /** Gives the hot keys among those claimed. */
   claimKeys(transaction: Transaction, ids: readonly Bytes[]): Bytes[] {
-    let claimed = this.#claimed.get(transaction);
-    if (!claimed) this.#claimed.set(transaction, (claimed = []));
-    for (const id of ids) {
-      let claimants = this.#claims.get(id);
-      if (!claimants) this.#claims.set(id, (claimants = new Set()));
-      if (claimants.size < claimants.add(transaction).size) claimed.push(id);
-    }
+    for (const id of ids) this.#keys.add(transaction, id);
     const now = performance.now();
     return ids.filter((id) => (this.#hot.get(id) ?? 0) > now && !transaction.reads.keys.has(id));
   }
 
-  claimScans(transaction: Transaction): void {
-    this.#scanners.add(transaction);
+  /** Locks all rows of a query that is about to run. Its read set then says how many of them stay locked. */
+  claimRows(transaction: Transaction, shape: Shape): void {
+    transaction.runningScan = { shape, from: "", to: LAST };
+    this.#kinds.add(transaction, shape.partition.id + (shape.kind ?? ""));
   }
 
   /** Who is ahead of a transaction in the queues for these keys, oldest first. */
   ahead(transaction: Transaction, ids: readonly Bytes[]): Transaction[] {
-    const claimants = ids.flatMap((id) => [...(this.#claims.get(id) ?? [])]);
+    const claimants = ids.flatMap((id) => [...this.#keys.on(id)]);
     const older = claimants.filter((other) => other.state === "committing" || isOlder(other.age, transaction.age));
     return older.sort((a, b) => (isOlder(a.age, b.age) ? -1 : 1));
   }
@@ -59,27 +88,23 @@ export class Locks {
   holdersOf(changes: readonly LockedChange[], age: Age, writer: Transaction | undefined): Set<Transaction> {
     const holders = new Set<Transaction>();
     const isRival = (other: Transaction): boolean => other !== writer && other.state === "open";
-    for (const { key, earlier } of this.#claims.size > 0 ? changes : []) {
+    for (const { key, earlier } of this.#keys.isEmpty ? [] : changes) {
       const id = addressId(key);
-      for (const other of this.#claims.get(id) ?? []) {
+      for (const other of this.#keys.on(id)) {
         if (!isRival(other)) continue;
         // One that read an older version is beaten already, and must not make the writer lose as well.
         if (other.reads.keys.get(id)?.version === versionOf(earlier)) holders.add(other);
         if (writer?.reads.keys.has(id)) this.heat(id);
       }
     }
-    for (const other of this.#scanners) {
-      // A query that is still running holds off younger writers, but is no reason to abort its transaction.
-      const { runningScan, reads } = other;
-      const scans = runningScan && isOlder(other.age, age) ? [...reads.scans, runningScan] : reads.scans;
-      const isTouched = ({ key, before, after }: LockedChange): boolean =>
-        scans.some(
-          (scan) =>
-            scan.shape.partition.id === key.partition.id &&
-            (scan.shape.kind ?? key.kind) === key.kind &&
-            (isInScan(scan, before) || isInScan(scan, after)),
-        );
-      if (isRival(other) && changes.some(isTouched)) holders.add(other);
+    for (const change of this.#kinds.isEmpty ? [] : changes) {
+      const { partition, kind } = change.key;
+      for (const other of [...this.#kinds.on(partition.id + kind), ...this.#kinds.on(partition.id)]) {
+        // A query that is still running holds off younger writers, but is no reason to abort its transaction.
+        const { runningScan, reads } = other;
+        const scans = runningScan && isOlder(other.age, age) ? [...reads.scans, runningScan] : reads.scans;
+        if (isRival(other) && scans.some((scan) => touches(change, scan))) holders.add(other);
+      }
     }
     return holders;
   }
@@ -90,16 +115,16 @@ export class Locks {
   }
 
   release(transaction: Transaction): void {
-    for (const id of this.#claimed.get(transaction) ?? []) {
-      const claimants = this.#claims.get(id)!;
-      claimants.delete(transaction);
-      if (claimants.size === 0) this.#claims.delete(id);
-    }
-    this.#claimed.delete(transaction);
-    this.#scanners.delete(transaction);
+    this.#keys.release(transaction);
+    this.#kinds.release(transaction);
   }
 
   forgetHeat(): void {
     this.#hot.clear();
   }
+}
+
+function touches({ key, before, after }: LockedChange, scan: ScanRange): boolean {
+  const { partition, kind = key.kind } = scan.shape;
+  return partition.id === key.partition.id && kind === key.kind && (isInScan(scan, before) || isInScan(scan, after));
 }

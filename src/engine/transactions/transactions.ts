@@ -1,6 +1,5 @@
 // The open transactions of this server: their beginning, their end, and their waits for each other.
 import { addressId, type Address } from "../../data/key.js";
-import { LAST } from "../../data/ordering.js";
 import type { Database } from "../../data/partition.js";
 import type { Rules } from "../../data/rules.js";
 import type { Bytes } from "../../protocol/bytes.js";
@@ -155,8 +154,7 @@ export class Transactions {
   /** Locks the rows of a query that is about to run. Gives true as `lockKeys` does. */
   lockQuery(transaction: Transaction, query: Query): boolean {
     if (!this.#locks || transaction.readOnly) return false;
-    transaction.runningScan = { shape: shapeOf(query, defaultOrder(query), this.rules), from: "", to: LAST };
-    this.#locks.claimScans(transaction);
+    this.#locks.claimRows(transaction, shapeOf(query, defaultOrder(query), this.rules));
     return transaction.isRetry;
   }
 

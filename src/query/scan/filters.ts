@@ -1,6 +1,5 @@
 // The sources that drop rows from another.
 import { LAST } from "../../data/ordering.js";
-import { indexedValuesOf } from "../../data/record.js";
 import { entityTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { endOfColumns, pathIn, type Order } from "../order.js";
@@ -54,7 +53,7 @@ export class FirstRows implements Source {
     const paths = page.rows.map(({ position, repeats }) => (repeats ? pathIn(position, shape.order) : undefined));
     const unknown = new Set(paths.filter((path) => path !== undefined).filter((path) => !first.has(path)));
     await this.reading.visit(entityTable(shape.partition), [...unknown], (path, record) => {
-      first.set(path, new Positions(shape, indexedValuesOf(path, record)).first());
+      first.set(path, Positions.ofRecord(shape, path, record).first());
     });
     const rows = page.rows.filter(({ position, repeats }, i) => !repeats || first.get(paths[i]!) === position);
     return { rows, next: page.next };

@@ -1,5 +1,4 @@
 import { LAST, NEXT } from "../../data/ordering.js";
-import { indexedValuesOf } from "../../data/record.js";
 import { OVERFLOW_SIGN } from "../../index/index-writer.js";
 import { entityTable, overflowTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
@@ -37,7 +36,7 @@ export async function openRows(plan: Plan, reading: Reading, options: RowOptions
     const entities: Positions[] = [];
     const existing = [...exceptions].filter((path) => !reading.overlay.has(path) || reading.overlay.get(path));
     await reading.visit(entityTable(shape.partition), existing, (path, record) => {
-      const positions = new Positions(shape, indexedValuesOf(path, record));
+      const positions = Positions.ofRecord(shape, path, record);
       if (!positions.isEmpty) entities.push(positions);
     });
     source = new Union([

@@ -9,6 +9,7 @@ import { databaseScope } from "../../index/catalogue.js";
 import { namesOf, partitionsOf } from "../../index/directory.js";
 import { entityTable, kindTable, kindTables, propertyTable, propertyTables } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
+import type { Call } from "../../protocol/call.js";
 import { invalidArgument } from "../../protocol/status.js";
 import type { Range, Snapshot } from "../../store/store.js";
 import type { Query } from "../query.js";
@@ -28,6 +29,7 @@ const REPRESENTATIONS: Record<Bytes, string> = {
 export interface MetadataSource {
   /** The latest snapshot. It changes when an index has to be built. */
   readonly snapshot: Snapshot;
+  readonly call: Call;
   /** Resolves when `snapshot` has the built-in indexes of all the kind's properties. */
   indexAllProperties(kind: string): Promise<void>;
 }
@@ -64,6 +66,7 @@ export async function readMetadata(
   const list = kind === NAMESPACE_KIND ? namespaces : kind === KIND_KIND ? kinds : properties;
   const records = new Map<Bytes, EntityRecord>();
   for await (const [path, values] of list(source, partition, range)) {
+    if (source.call.isPauseDue()) await source.call.pause();
     if (path >= range.to || records.size === max) break;
     if (path >= range.from) records.set(path, virtualRecord(partition, path, source.snapshot.time, values));
   }

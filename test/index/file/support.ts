@@ -1,9 +1,8 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
 import { describeIndex } from "../../../src/index/definition.js";
 import { readIndexFile } from "../../../src/index/file/index-file.js";
+import { tempDir } from "../../support/files.js";
 
 export const XML = "WEB-INF/datastore-indexes.xml";
 
@@ -11,9 +10,7 @@ export const generatedXmlBeside = (path) => join(dirname(path), "appengine-gener
 
 /** A path in a folder that lasts for one test. With no content, neither the file nor the folders in `name` exist. */
 export function fileWith(content?, name = "index.yaml") {
-  const folder = mkdtempSync(join(tmpdir(), "kindred-index-file-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const path = join(folder, name);
+  const path = join(tempDir(), name);
   if (content !== undefined) write(path, content);
   return path;
 }
