@@ -90,7 +90,9 @@ export class IndexBuilder {
 
   /** Gives true if the partition has more. */
   async #fill(batch: Batch, index: StoredIndex, partition: Partition, progress: Progress): Promise<boolean> {
-    const rows = await batch.scan(kindTable(partition, index.kind), { from: progress.key, to: LAST }, STEP_ROWS);
+    const rows = await batch.scan(kindTable(partition, index.kind), { from: progress.key, to: LAST }, STEP_ROWS, {
+      keysOnly: true,
+    });
     if (rows.length === 0) return false;
     const paths = rows.map(({ key }) => key);
     const records = await batch.get(entityTable(partition), paths, STEP_BYTES);

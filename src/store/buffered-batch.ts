@@ -1,5 +1,5 @@
 import type { Bytes } from "../protocol/bytes.js";
-import type { Batch, Range, Reader, Row } from "./store.js";
+import type { Batch, Range, Reader, Row, ScanOptions } from "./store.js";
 
 export interface Write {
   readonly table: Bytes;
@@ -20,12 +20,16 @@ export class BufferedBatch implements Batch {
     this.#reader = reader;
   }
 
+  get seekCost(): number {
+    return this.#reader.seekCost;
+  }
+
   get(table: Bytes, keys: readonly Bytes[], maxBytes?: number): Promise<(Bytes | undefined)[]> {
     return this.#reader.get(table, keys, maxBytes);
   }
 
-  scan(table: Bytes, range: Range, limit: number, reverse?: boolean): Promise<Row[]> {
-    return this.#reader.scan(table, range, limit, reverse);
+  scan(table: Bytes, range: Range, limit: number, options?: ScanOptions): Promise<Row[]> {
+    return this.#reader.scan(table, range, limit, options);
   }
 
   nextTable(from: Bytes): Promise<Bytes | undefined> {

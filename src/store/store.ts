@@ -14,11 +14,20 @@ export interface Row {
   readonly value: Bytes;
 }
 
+export interface ScanOptions {
+  /** Start at the end of the range, and go backwards. */
+  readonly reverse?: boolean;
+  /** The caller will not look at the values, so the store need not fetch them. */
+  readonly keysOnly?: boolean;
+}
+
 export interface Reader {
+  /** About how many rows of a scan cost as much as starting another. */
+  readonly seekCost: number;
   /** The values of `keys`, in order. It stops early, after the value that takes their total past `maxBytes`. */
   get(table: Bytes, keys: readonly Bytes[], maxBytes?: number): Promise<(Bytes | undefined)[]>;
-  /** The first `limit` rows of the range, or with `reverse` its last, going backwards. Fewer means there are no more. */
-  scan(table: Bytes, range: Range, limit: number, reverse?: boolean): Promise<Row[]>;
+  /** The first `limit` rows of the range. Fewer means that there are no more. */
+  scan(table: Bytes, range: Range, limit: number, options?: ScanOptions): Promise<Row[]>;
   /** The first table whose name is not less than `from`, which must not be empty. */
   nextTable(from: Bytes): Promise<Bytes | undefined>;
 }

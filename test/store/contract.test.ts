@@ -34,7 +34,7 @@ describe.each(STORES)("the %s store", (name) => {
         const inRange = inTable
           .filter(({ key }) => key >= from && key < `${to}\xff`)
           .map(({ key, value }) => ({ key, value }));
-        expect(await reader.scan(table, { from, to: `${to}\xff` }, limit, reverse)).toEqual(
+        expect(await reader.scan(table, { from, to: `${to}\xff` }, limit, { reverse })).toEqual(
           (reverse ? inRange.reverse() : inRange).slice(0, limit),
         );
         expect(await reader.get(table, [from, to])).toEqual(

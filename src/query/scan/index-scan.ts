@@ -13,7 +13,8 @@ export class IndexScan implements Source {
     private readonly reading: Reading,
     private readonly range: IndexRange,
     private readonly intervals: Intervals,
-    private readonly emptyListIsNull: boolean,
+    /** Whether to drop the rows in which a null stands for an empty list. */
+    private readonly dropsEmptyLists: boolean,
   ) {}
 
   async read(from: Bytes, wanted: number): Promise<Page> {
@@ -72,7 +73,8 @@ export class IndexScan implements Source {
   }
 
   async #scan(from: Bytes, to: Bytes, limit: number, reverse: boolean): Promise<StoredRow[]> {
-    const stored = await this.reading.reader.scan(this.range.table, { from, to }, limit, reverse);
+    const keysOnly = this.range.listFlags === 0 && !this.dropsEmptyLists;
+    const stored = await this.reading.reader.scan(this.range.table, { from, to }, limit, { reverse, keysOnly });
     this.reading.indexRows += stored.length;
     return stored;
   }
@@ -80,7 +82,7 @@ export class IndexScan implements Source {
   #add(rows: Row[], position: Bytes, value: Bytes): void {
     // The rows of a kind, or of entities, have no flags.
     const flags = this.range.index ? decodeFlags(value) : 0;
-    if (this.emptyListIsNull || !(flags & EMPTY_LIST_FLAG))
+    if (!this.dropsEmptyLists || !(flags & EMPTY_LIST_FLAG))
       rows.push({ position, repeats: (flags & this.range.listFlags) !== 0 });
   }
 }

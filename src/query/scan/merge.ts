@@ -33,9 +33,14 @@ class Head {
     return ++this.#at < this.#rows.length || this.#next === undefined;
   }
 
-  /** Pages grow while they are read one after another, and shrink when the target jumps far past them. */
-  async fill(target: Bytes, wanted: number, jumped = false): Promise<void> {
-    this.#pageRows = jumped ? wanted : Math.min(Math.max(wanted, 2 * this.#pageRows), MAX_PAGE_ROWS);
+  /** How many rows its last page was to have. */
+  get pageRows(): number {
+    return this.#pageRows;
+  }
+
+  /** Pages double while they are read one after another. */
+  async fill(target: Bytes, wanted: number, grow = true): Promise<void> {
+    this.#pageRows = Math.min(Math.max(wanted, grow ? 2 * this.#pageRows : 0), MAX_PAGE_ROWS);
     do {
       const from: Bytes = this.#next! > target ? this.#next! : target;
       ({ rows: this.#rows, next: this.#next } = await this.source.read(from, this.#pageRows));
@@ -85,7 +90,11 @@ const JUMP_ROWS = 16;
 export class Zigzag implements Source {
   readonly #heads: Head[];
 
-  constructor(sources: readonly Source[]) {
+  /** @param seekCost As the store's. */
+  constructor(
+    sources: readonly Source[],
+    private readonly seekCost: number,
+  ) {
     this.#heads = sources.map((source) => new Head(source));
   }
 
@@ -98,8 +107,9 @@ export class Zigzag implements Source {
     for (let i = 0, agreed = 0; ; i = (i + 1) % heads.length) {
       const head = heads[i]!;
       if (!head.seek(target)) {
-        const jumped = stops[i]! < 3;
-        await head.fill(target, jumped ? JUMP_ROWS : Math.max(wanted, JUMP_ROWS), jumped);
+        // Where the others pass over more rows at a step than a seek costs, seeking beats reading on.
+        const isJumping = stops[i]! <= 1 || head.pageRows > stops[i]! * this.seekCost;
+        await head.fill(target, isJumping ? JUMP_ROWS : Math.max(wanted, JUMP_ROWS), !isJumping);
         stops[i] = 0;
       }
       const { row } = head;

@@ -1,4 +1,4 @@
-import { LAST, NEXT } from "../../data/ordering.js";
+import { LAST, NEXT, Rank } from "../../data/ordering.js";
 import { OVERFLOW_SIGN } from "../../index/index-writer.js";
 import { entityTable, overflowTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
@@ -52,13 +52,21 @@ export async function openRows(plan: Plan, reading: Reading, options: RowOptions
     : new Distinct(source, order, distinctColumns);
 }
 
-function openBranch(shape: Shape, { columns, paths }: Branch, ranges: readonly IndexRange[], reading: Reading): Source {
+function openBranch(
+  shape: Shape,
+  { equalities, columns, paths }: Branch,
+  ranges: readonly IndexRange[],
+  reading: Reading,
+): Source {
   const scanned = columns.filter(({ constant }) => constant === undefined);
   const [leading = ANYTHING, ...later] = [...scanned.map(({ intervals }) => intervals), paths];
   const isEmpty = later.some((intervals) => intervals.length === 0);
-  const scans = ranges.map((range) => new IndexScan(reading, range, isEmpty ? [] : leading, shape.emptyListIsNull));
+  const mayMeetNull = scanned.length > 0 || equalities.some(({ value }) => value === Rank.null);
+  const scans = ranges.map(
+    (range) => new IndexScan(reading, range, isEmpty ? [] : leading, mayMeetNull && !shape.emptyListIsNull),
+  );
 
-  let source: Source = scans.length === 1 ? scans[0]! : new Zigzag(scans);
+  let source: Source = scans.length === 1 ? scans[0]! : new Zigzag(scans, reading.reader.seekCost);
   if (later.some((intervals) => intervals !== ANYTHING)) source = new Within(source, scanned, paths);
   return scanned.length < columns.length ? new WithConstants(source, columns) : source;
 }

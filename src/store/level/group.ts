@@ -1,7 +1,7 @@
 import { compareBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Write } from "../buffered-batch.js";
 import { getEach } from "../get-each.js";
-import type { Range, Reader, Row } from "../store.js";
+import type { Range, Reader, Row, ScanOptions } from "../store.js";
 import type { LevelReader } from "./level-reader.js";
 
 /** Updates that reach the disk together, with one fsync. */
@@ -35,6 +35,10 @@ export class QueuedReader implements Reader {
     private readonly groups: readonly Group[],
   ) {}
 
+  get seekCost(): number {
+    return this.stored.seekCost;
+  }
+
   get(table: Bytes, keys: readonly Bytes[], maxBytes = Infinity): Promise<(Bytes | undefined)[]> {
     const queued = this.groups.map((group) => group.tables.get(table));
     const read = (key: Bytes): Bytes | undefined => {
@@ -44,18 +48,18 @@ export class QueuedReader implements Reader {
     return Promise.resolve(getEach(keys, maxBytes, read));
   }
 
-  async scan(table: Bytes, range: Range, limit: number, reverse = false): Promise<Row[]> {
+  async scan(table: Bytes, range: Range, limit: number, options?: ScanOptions): Promise<Row[]> {
     const queued = new Map<Bytes, Bytes | undefined>();
     for (const group of this.groups) {
       for (const [key, value] of group.tables.get(table) ?? []) {
         if (key >= range.from && key < range.to) queued.set(key, value);
       }
     }
-    const stored = await this.stored.scan(table, range, limit + queued.size, reverse);
+    const stored = await this.stored.scan(table, range, limit + queued.size, options);
     if (queued.size === 0) return stored;
     const rows = stored.filter(({ key }) => !queued.has(key));
     for (const [key, value] of queued) if (value !== undefined) rows.push({ key, value });
-    return rows.sort((a, b) => (reverse ? -1 : 1) * compareBytes(a.key, b.key)).slice(0, limit);
+    return rows.sort((a, b) => (options?.reverse ? -1 : 1) * compareBytes(a.key, b.key)).slice(0, limit);
   }
 
   /** Only background work asks this, and it can wait for the disk. */

@@ -4,7 +4,7 @@
 import type { ClassicLevel } from "classic-level";
 import { toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { getEach } from "../get-each.js";
-import type { Range, Reader, Row } from "../store.js";
+import type { Range, Reader, Row, ScanOptions } from "../store.js";
 
 export type Level = ClassicLevel<string, string>;
 export type LevelSnapshot = ReturnType<Level["snapshot"]>;
@@ -29,6 +29,7 @@ const valueOf = (stored: Buffer): Bytes => (stored.length === 1 ? "" : stored.to
 
 /** Reads what has reached LevelDB: as of a snapshot, or else as of now. */
 export class LevelReader implements Reader {
+  readonly seekCost = 128;
   readonly #getOptions;
 
   constructor(
@@ -49,16 +50,17 @@ export class LevelReader implements Reader {
     return Promise.resolve(getEach(keys, maxBytes, (key) => this.getNow(table, key)));
   }
 
-  async scan(table: Bytes, { from, to }: Range, limit: number, reverse = false): Promise<Row[]> {
+  async scan(table: Bytes, { from, to }: Range, limit: number, options?: ScanOptions): Promise<Row[]> {
     const rows: Row[] = [];
     if (from >= to || limit === 0) return rows;
-    const iterator = this.level.iterator<string, Buffer>({
+    const iterator = this.level.iterator<string, Buffer | "" | undefined>({
       gte: levelKey(table, from),
       lt: levelKey(table, to),
-      reverse,
+      reverse: options?.reverse,
+      values: !options?.keysOnly,
       limit,
-      valueEncoding: "buffer",
-      fillCache: true,
+      // Even a value that is left out would be made into a Buffer.
+      valueEncoding: options?.keysOnly ? "utf8" : "buffer",
       highWaterMarkBytes: PAGE_BYTES,
       snapshot: this.snapshot,
     });
@@ -66,7 +68,8 @@ export class LevelReader implements Reader {
       while (rows.length < limit) {
         const entries = await iterator.nextv(limit - rows.length);
         if (entries.length === 0) break;
-        for (const [key, value] of entries) rows.push({ key: key.slice(table.length + 1), value: valueOf(value) });
+        for (const [key, value] of entries)
+          rows.push({ key: key.slice(table.length + 1), value: value ? valueOf(value) : "" });
       }
       return rows;
     } finally {

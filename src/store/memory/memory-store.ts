@@ -2,7 +2,7 @@ import type { Bytes } from "../../protocol/bytes.js";
 import { BufferedBatch, type Write } from "../buffered-batch.js";
 import { Clock } from "../clock.js";
 import { getEach } from "../get-each.js";
-import type { Batch, Range, Row, Snapshot, Store } from "../store.js";
+import type { Batch, Range, Row, ScanOptions, Snapshot, Store } from "../store.js";
 import { Turns } from "../turns.js";
 import { Table } from "./table.js";
 
@@ -11,6 +11,7 @@ const DIRECTORY = "";
 
 /** Reads the live tables, except those that have changed since it was taken. Until one does, it costs nothing. */
 class MemorySnapshot implements Snapshot {
+  readonly seekCost = 16;
   #frozen: Map<Bytes, Table | undefined> | undefined;
 
   constructor(
@@ -30,8 +31,8 @@ class MemorySnapshot implements Snapshot {
     return Promise.resolve(getEach(keys, maxBytes, (key) => table?.get(key)));
   }
 
-  scan(name: Bytes, range: Range, limit: number, reverse = false): Promise<Row[]> {
-    return Promise.resolve(this.#table(name)?.scan(range, limit, reverse) ?? []);
+  scan(name: Bytes, range: Range, limit: number, options?: ScanOptions): Promise<Row[]> {
+    return Promise.resolve(this.#table(name)?.scan(range, limit, options?.reverse ?? false) ?? []);
   }
 
   nextTable(from: Bytes): Promise<Bytes | undefined> {
