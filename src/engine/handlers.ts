@@ -3,10 +3,11 @@ import type { Call } from "../protocol/call.js";
 import type { DatastoreMethod } from "../protocol/datastore.js";
 import type { Context } from "./context.js";
 import { commit } from "./commit/commit.js";
+import { allocateIds, reserveIds } from "./id-calls.js";
 import { lookup } from "./lookup.js";
 import { runAggregationQuery } from "./queries/run-aggregation-query.js";
 import { runQuery } from "./queries/run-query.js";
-import { allocateIds, beginTransaction, reserveIds, rollback } from "./small-calls.js";
+import { beginTransaction, rollback } from "./transaction-calls.js";
 
 type Handler = (context: Context, request: Uint8Array, call: Call) => Promise<Bytes> | Bytes;
 

@@ -14,8 +14,9 @@ import { applyMask } from "../query/results.js";
 import { GROUP_KIND, isStatisticsKind, virtualRecord } from "../query/virtual/kinds.js";
 import { charge, lookupBill } from "./billing.js";
 import type { Context } from "./context.js";
+import { withView } from "./open-view.js";
 import { databaseOf, decode, maskOf, MAX_REPLY_BYTES } from "./request.js";
-import { withView, type View } from "./view.js";
+import type { View } from "./view.js";
 
 const FOUND = bytesTag(1);
 const MISSING = bytesTag(2);

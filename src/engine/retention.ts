@@ -12,7 +12,7 @@ import { changesIn } from "./history.js";
 const SLICES = 16;
 /** Open transactions hold history beyond its size, but only up to this multiple. */
 const PINNED_FACTOR = 4;
-const TICK_MS = 60_000;
+const [MIN_TICK_MS, MAX_TICK_MS] = [100, 60_000];
 const STEP_ROWS = 256;
 const STEP_PATHS = 1000;
 
@@ -46,7 +46,7 @@ export class Retention {
   #unsliced: number;
   #trimming: Promise<void> | undefined;
   #closed = false;
-  readonly #timer = setInterval(() => this.#trimInBackground(), TICK_MS).unref();
+  readonly #timer: NodeJS.Timeout;
 
   /** @param oldestNeeded The time of the oldest open transaction. */
   constructor(
@@ -56,6 +56,8 @@ export class Retention {
     private readonly log: (message: string) => void,
   ) {
     this.#unsliced = Number(store.durable);
+    const tickMs = Math.min(Math.max((limits.seconds * 1000) / SLICES, MIN_TICK_MS), MAX_TICK_MS);
+    this.#timer = setInterval(() => this.#trimInBackground(), tickMs).unref();
   }
 
   /** Takes account of history that has been written. */

@@ -50,7 +50,7 @@ export class UnappliedWrites {
 
   /** What every read does when it is done. */
   attemptAll(): void {
-    for (const id of this.#queues.keys()) this.#attempt(id);
+    if (this.chance > 0 && !this.#held) for (const id of this.#queues.keys()) this.#attempt(id);
   }
 
   /** What a strong read does first. */

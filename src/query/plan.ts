@@ -1,16 +1,14 @@
-// Chooses a query's order, and for each branch of its filter the index ranges to merge.
-import { SCATTER_PROPERTY } from "../data/indexed-values.js";
+// Chooses, for each branch of a query's filter, the index ranges to merge.
 import { KEY_PROPERTY } from "../data/names.js";
 import { invert } from "../data/ordering.js";
 import type { Rules } from "../data/rules.js";
-import { isBinding, isInFile, type KindIndexes, type StoredIndex } from "../index/catalogue.js";
+import { isBinding, type KindIndexes, type StoredIndex } from "../index/catalogue.js";
 import type { Column, IndexDefinition } from "../index/definition.js";
-import { cover, prefixOf, suffixOf, type IndexNeed } from "../index/matching.js";
+import { cover, prefixOf, type IndexNeed } from "../index/matching.js";
 import { ancestorPrefix, listFlag } from "../index/rows.js";
 import { compositeTable, entityTable, kindTable, propertyTable } from "../index/tables.js";
 import type { Bytes } from "../protocol/bytes.js";
-import { sortedNames } from "./normalise.js";
-import { allows, defaultOrder, type Order } from "./order.js";
+import { isBuiltIn, needOf } from "./needs.js";
 import type { Query } from "./query.js";
 import { shapeOf, type Branch, type Shape } from "./shape.js";
 
@@ -45,69 +43,6 @@ export function planKindless(query: Query, rules: Rules): Plan {
   const shape = shapeOf(query, [], rules);
   const range = wholeTable(entityTable(query.partition));
   return { shape, ranges: shape.branches.map(() => [range]), composites: [] };
-}
-
-/** The shape in the order of a cursor, else in that of hand-written indexes that serve the query, else in its own. */
-export function chooseShape(
-  query: Query,
-  kind: string,
-  indexes: KindIndexes,
-  rules: Rules,
-  cursorOrder?: Order,
-): Shape {
-  const preferred = shapeOf(query, cursorOrder ?? defaultOrder(query), rules);
-  if (cursorOrder || query.impliedOrder.length === 0) return preferred;
-  return servedShape(query, kind, preferred, indexes.composites.filter(isBinding), rules) ?? preferred;
-}
-
-/** An index that the query lacks among those declared, in any order that it allows; the smallest that would do. */
-export function undeclaredIndex(
-  query: Query,
-  kind: string,
-  shape: Shape,
-  indexes: KindIndexes,
-  rules: Rules,
-): IndexDefinition | undefined {
-  const declared = indexes.composites.filter((index) => isBinding(index) || isInFile(index));
-  const missing = missingIndex(query, kind, shape, declared);
-  return missing && !servedShape(query, kind, shape, declared, rules) ? missing : undefined;
-}
-
-/** The first index that production would ask for, beyond `indexes`, to answer in this shape. */
-export function missingIndex(
-  query: Query,
-  kind: string,
-  shape: Shape,
-  indexes: readonly IndexDefinition[],
-): IndexDefinition | undefined {
-  for (const branch of shape.branches) {
-    const need = needOf(query, kind, branch);
-    const missing = isBuiltIn(need) || isScatter(need) ? undefined : cover(need, indexes).missing;
-    if (missing) return missing;
-  }
-  return undefined;
-}
-
-function servedShape(
-  query: Query,
-  kind: string,
-  preferred: Shape,
-  indexes: readonly StoredIndex[],
-  rules: Rules,
-): Shape | undefined {
-  if (!missingIndex(query, kind, preferred, indexes)) return preferred;
-  for (const branch of preferred.branches) {
-    const need = needOf(query, kind, branch);
-    for (const index of indexes) {
-      const offered = suffixOf(index, need, need.suffix.length)?.values();
-      if (!offered) continue;
-      const order = branch.columns.map((column) => (column.constant ? column : (offered.next().value ?? column)));
-      if (order.at(-1)?.name === KEY_PROPERTY && !order.at(-1)?.descending) continue;
-      const shape = allows(query, order) ? shapeOf(query, order, rules) : undefined;
-      if (shape && !missingIndex(query, kind, shape, indexes)) return shape;
-    }
-  }
-  return undefined;
 }
 
 export function plan(query: Query, kind: string, shape: Shape, indexes: KindIndexes): Plan | Obstacle {
@@ -145,25 +80,6 @@ export function plan(query: Query, kind: string, shape: Shape, indexes: KindInde
 export function unbuiltBuiltIn(kind: string, name?: string): Obstacle {
   const columns = name === undefined ? [] : [{ name, descending: false }];
   return { type: "unbuilt", definition: { kind, ancestor: false, columns }, origin: "builtIn" };
-}
-
-function needOf(query: Query, kind: string, { equalities, columns }: Branch): IndexNeed {
-  const suffix = columns.filter(({ constant }) => constant === undefined);
-  // Rows in key order need no column for a filter on the key.
-  const names = equalities.map(({ name }) => name).filter((name) => name !== KEY_PROPERTY || suffix.length > 0);
-  return { kind, ancestor: query.ancestor !== undefined, equalities: sortedNames(names), suffix };
-}
-
-function isBuiltIn(need: IndexNeed): boolean {
-  const { ancestor, equalities, suffix } = need;
-  if (isScatter(need)) return false;
-  if (suffix.length === 0) return true;
-  return suffix.length === 1 && suffix[0]!.name !== KEY_PROPERTY && !ancestor && equalities.length === 0;
-}
-
-/** Production keeps an index of `__scatter__`. Kindred builds one when asked, and nobody has to declare it. */
-function isScatter({ equalities, suffix }: IndexNeed): boolean {
-  return equalities.includes(SCATTER_PROPERTY) || suffix.some(({ name }) => name === SCATTER_PROPERTY);
 }
 
 function wholeTable(table: Bytes): IndexRange {

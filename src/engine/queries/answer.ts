@@ -12,8 +12,9 @@ import type { Query } from "../../query/query.js";
 import type { Window } from "../../query/window.js";
 import { charge, type QueryBill } from "../billing.js";
 import type { Context } from "../context.js";
+import { withView, type Target } from "../open-view.js";
 import { checkSupported, databaseOf } from "../request.js";
-import { withView, type Target, type View } from "../view.js";
+import type { View } from "../view.js";
 import { isVirtual, QueryRun } from "./run.js";
 
 const BATCH = bytesTag(1);

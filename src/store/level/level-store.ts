@@ -13,9 +13,9 @@ import { Group, QueuedReader } from "./group.js";
 import { levelKey, LevelReader, putRow, type Level, type LevelSnapshot } from "./level-reader.js";
 import { proveWritable } from "./probe.js";
 
-// LevelDB maps each open file of 2 MiB into memory, so their number bounds the server's size. Without compression it
-// reads blocks in place, and needs no cache of its own.
-const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, compression: false, maxOpenFiles: 130 };
+// LevelDB maps each open file of 2 MiB into memory, so their number bounds the server's size. Reading from a file that
+// is not open costs about 35 µs more.
+const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, cacheSize: 16 << 20, maxOpenFiles: 170 };
 const SYNC = { sync: true };
 const RECOVERY_INTERVAL_MS = 1000;
 

@@ -1,36 +1,17 @@
-// The four calls that take a few lines each.
 import { KeyUses, readKey, writeKey } from "../data/key.js";
 import { toBytes, type Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import {
   AllocateIdsRequestSchema,
-  BeginTransactionRequestSchema,
   ReserveIdsRequestSchema,
-  RollbackRequestSchema,
 } from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import { bytesField, bytesTag } from "../protocol/wire.js";
 import { allocationBill, charge } from "./billing.js";
 import type { Context } from "./context.js";
 import * as ids from "./ids.js";
 import { databaseOf, decode } from "./request.js";
-import { startTransaction } from "./view.js";
 
-const TRANSACTION = bytesTag(1);
 const KEY = bytesTag(1);
-
-export async function beginTransaction(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
-  const request = decode(BeginTransactionRequestSchema, bytes);
-  const { id } = await startTransaction(context, databaseOf(request, call), request.transactionOptions);
-  return bytesField(TRANSACTION, id);
-}
-
-/** It takes any well-formed id, since clients roll back after a failed commit, and an error would hide the first. */
-export function rollback({ transactions }: Context, bytes: Uint8Array, call: Call): Bytes {
-  const request = decode(RollbackRequestSchema, bytes);
-  const transaction = transactions.find(databaseOf(request, call), toBytes(request.transaction));
-  if (transaction && transaction.state !== "committing") transactions.end(transaction);
-  return "";
-}
 
 /** Its ids are scattered under either policy, as in Google's legacy emulator. */
 export async function allocateIds({ store }: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {

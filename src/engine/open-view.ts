@@ -1,0 +1,155 @@
+// Turns a read's options into the state that it reads: the present, an earlier time, a transaction's snapshot, or in
+// classic mode whatever has been applied.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import type { Address } from "../data/key.js";
+import type { Database } from "../data/partition.js";
+import { toBytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
+import {
+  ReadOptions_ReadConsistency as Consistency,
+  type ReadOptions,
+  type TransactionOptions,
+} from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
+import { invalidArgument } from "../protocol/status.js";
+import type { Query } from "../query/query.js";
+import type { Snapshot } from "../store/store.js";
+import type { Context } from "./context.js";
+import { checkSupported } from "./request.js";
+import { groupVersions, newGroups } from "./transactions/groups.js";
+import type { Transaction } from "./transactions/transaction.js";
+import { findConflicts } from "./transactions/validation.js";
+import { tooOld, View } from "./view.js";
+
+/** A `read_time` this far ahead is put down to the client's clock, and waited for. */
+const MAX_SKEW_MICROS = 1e6;
+
+/** What a read is about to read. */
+export type Target =
+  | { readonly type: "keys"; readonly addresses: readonly Address[] }
+  | {
+      readonly type: "ancestor" | "global" | "metadata";
+      readonly addresses: readonly Address[];
+      readonly query: Query;
+    };
+
+export async function withView<T>(
+  context: Context,
+  database: Database,
+  options: ReadOptions | undefined,
+  target: Target,
+  call: Call,
+  read: (view: View) => Promise<T>,
+): Promise<T> {
+  const { rules, store, transactions, unapplied } = context;
+  const choice = options?.consistencyType;
+  if (choice?.case === "transaction" || choice?.case === "newTransaction") {
+    if (rules.entityGroups && target.type === "metadata")
+      throw invalidArgument("Metadata cannot be read inside a transaction.");
+    if (rules.entityGroups && target.type === "global")
+      throw invalidArgument("Only ancestor queries are allowed inside transactions.");
+    const isNew = choice.case === "newTransaction";
+    const transaction = isNew
+      ? await startTransaction(context, database, choice.value)
+      : transactions.get(database, toBytes(choice.value));
+    try {
+      return await transactions.run(transaction, async () => {
+        const snapshot = await enter(context, transaction, target, call);
+        const view = new View(context, call, snapshot, transaction.time, false, transaction);
+        if (isNew) view.begun = transaction.id;
+        return readAndClose(context, view, read);
+      });
+    } catch (error) {
+      // The client never learns its id, so nobody else could end it.
+      if (isNew) transactions.end(transaction);
+      throw error;
+    }
+  }
+
+  if (choice?.case === "readTime") {
+    if (target.type === "metadata") throw invalidArgument("Metadata and statistics cannot be read at a read_time.");
+    const time = await readTimeOf(context, choice.value);
+    return readAndClose(context, new View(context, call, await store.snapshot(time), time, false, undefined), read);
+  }
+  const isGlobal = target.type === "global";
+  if (rules.entityGroups && isGlobal && choice?.value === Consistency.STRONG) {
+    throw invalidArgument("Global queries do not support strong consistency.");
+  }
+  const isStale = rules.entityGroups && (isGlobal || choice?.value === Consistency.EVENTUAL);
+  if (!isStale && !unapplied.isEmpty) for (const address of target.addresses) unapplied.applyGroupOf(address);
+  return readAndClose(context, new View(context, call, await store.snapshot(), undefined, isStale, undefined), read);
+}
+
+async function readAndClose<T>({ unapplied }: Context, view: View, read: (view: View) => Promise<T>): Promise<T> {
+  try {
+    return await read(view);
+  } finally {
+    view.snapshot.close();
+    unapplied.attemptAll();
+  }
+}
+
+export async function startTransaction(
+  context: Context,
+  database: Database,
+  options: TransactionOptions | undefined,
+): Promise<Transaction> {
+  const mode = options?.mode;
+  const readTime =
+    mode?.case === "readOnly" && mode.value.readTime ? await readTimeOf(context, mode.value.readTime) : undefined;
+  const snapshot = await context.store.snapshot(readTime);
+  snapshot.close();
+  const previous = mode?.case === "readWrite" ? toBytes(mode.value.previousTransaction) : "";
+  return context.transactions.begin(database, mode?.case === "readOnly", readTime ?? snapshot.time, previous);
+}
+
+/**
+ * Takes what a transaction's read needs, and gives a snapshot to read from. After queueing, or on touching a new group,
+ * the transaction moves up to that snapshot if all that it has read still holds.
+ */
+async function enter(context: Context, transaction: Transaction, target: Target, call: Call): Promise<Snapshot> {
+  const { rules, store, transactions, unapplied } = context;
+  const { reads, readOnly } = transaction;
+  const groups = rules.entityGroups ? newGroups(reads.groups, target.addresses) : [];
+  for (const address of rules.entityGroups ? target.addresses : []) unapplied.applyGroupOf(address);
+  let isContended = false;
+  if (target.type === "keys") isContended = await transactions.lockKeys(transaction, target.addresses, call);
+  else if (target.type !== "metadata") isContended = transactions.lockQuery(transaction, target.query);
+
+  const snapshot = await store.snapshot(isContended ? store.now() : transaction.time);
+  try {
+    if (!readOnly && (isContended || groups.length > 0)) {
+      const conflicts = await findConflicts(snapshot, reads);
+      if (conflicts.length > 0) transactions.abort(transaction, conflicts);
+      else transaction.time = snapshot.time;
+    }
+    transactions.checkOpen(transaction);
+    const versions =
+      groups.length > 0
+        ? await groupVersions(
+            snapshot,
+            groups.map(([, root]) => root),
+          )
+        : [];
+    // A read-only transaction may be older than the group's version. Its own time is then one that no commit has after it.
+    groups.forEach(([id, root], i) =>
+      reads.groups.set(id, { ...root, version: Math.min(versions[i]!, transaction.time) }),
+    );
+    return snapshot;
+  } catch (error) {
+    snapshot.close();
+    throw error;
+  }
+}
+
+/** Resolves once the time has passed. */
+async function readTimeOf({ rules, retention, store }: Context, { seconds, nanos }: Timestamp): Promise<number> {
+  checkSupported(rules.readTime, "read_time", rules);
+  if (nanos % 1000 !== 0) throw invalidArgument("The read_time cannot have more than microseconds precision.");
+  const time = Number(seconds) * 1e6 + nanos / 1000;
+  const ahead = time - store.now();
+  if (ahead > MAX_SKEW_MICROS) throw invalidArgument("The read_time is in the future.");
+  if (-ahead > retention.limits.seconds * 1e6) throw tooOld(`the past is held for ${retention.limits.seconds} seconds`);
+  if (ahead > 0) await sleep(Math.ceil(ahead / 1000));
+  return time;
+}
