@@ -3,7 +3,7 @@ import type { Call } from "../protocol/call.js";
 import type { Query } from "../query/query.js";
 
 /** The reply header that carries a call's bill. */
-export const BILLING_HEADER = "kindred-billing";
+const BILLING_HEADER = "kindred-billing";
 
 export interface Operations {
   readonly reads?: number;

@@ -3,6 +3,7 @@
 import type { IndexedValues } from "../data/indexed-values.js";
 import type { Key } from "../data/key.js";
 import { MAX_COMPOSITE_BYTES, MAX_INDEX_ENTRIES } from "../data/limits.js";
+import { KEY_PROPERTY } from "../data/names.js";
 import { ancestryOf, describePath } from "../data/path.js";
 import type { Rules } from "../data/rules.js";
 import { indexValueSize, OVERHEAD_BYTES } from "../data/size.js";
@@ -40,7 +41,9 @@ export function compositeEntries(
   let bytes = count * (keySize + OVERHEAD_BYTES);
   for (const { name } of index.columns) {
     const values = entity.found(name, emptyListIsNull);
-    bytes += (count / values.length) * values.reduce((sum, value) => sum + indexValueSize(value), 0);
+    bytes +=
+      (count / values.length) *
+      values.reduce((sum, value) => sum + (name === KEY_PROPERTY ? keySize : indexValueSize(value)), 0);
   }
   return { count, bytes };
 }

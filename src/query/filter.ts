@@ -18,7 +18,7 @@ import {
 import { invalidArgument } from "../protocol/status.js";
 import type { Condition } from "./query.js";
 
-export const MAX_QUERY_PARTS = 100;
+const MAX_QUERY_PARTS = 100;
 const MAX_BRANCHES = 30;
 const MAX_NOT_IN_VALUES = 10;
 

@@ -1,7 +1,9 @@
 // Random queries on random data, against the naive model. KINDRED_SEED and KINDRED_ROUNDS make longer runs by hand.
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { openDb, STORES } from "../support/db.js";
+import { embedded, key, openDb, STORES } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { entities, keys, queries } from "./arbitraries.js";
 import { rowsOf, show, totalsOf } from "./model.js";
 
@@ -70,6 +72,11 @@ async function checkAggregation(db, data, query, request, n) {
     expect(show(totals[alias]), `${alias} of ${about}`).toBe(show(expected[alias]));
 }
 
+async function expectCleanIndexes({ hostPort }) {
+  const report = await (await fetch(`http://${hostPort}/kindred/check`, { method: "POST" })).json();
+  expect(report).toMatchObject({ missingRows: 0, strayRows: 0 });
+}
+
 describe.each(STORES)("on the %s store", (store) => {
   test.each(["current", "classic"])(
     "random queries in %s mode agree with the model",
@@ -93,7 +100,37 @@ describe.each(STORES)("on the %s store", (store) => {
         }
         if (!classic) earlier = { data: present.data, request: { readOptions: { readTime } } };
       }
+      await expectCleanIndexes(db);
       expect(answered, "queries with results").toBeGreaterThan((ROUNDS * QUERIES_PER_ROUND) / 2);
     },
   );
 });
+
+test.each(["current", "classic"])(
+  "in %s mode, the index file that queries write then serves them all",
+  async (mode) => {
+    const classic = mode === "classic";
+    const store = tempDir();
+    const indexFile = join(store, "index.yaml");
+    const data = new Map();
+    const sample = fc.sample(queries(classic), { seed: SEED, numRuns: ROUNDS * 20, unbiased: true });
+    for (const requireIndexes of [false, true]) {
+      const db = await openDb({ store, mode, indexFile, requireIndexes });
+      if (!requireIndexes) await shuffleData(db, data, SEED);
+      for (const query of sample) {
+        const expected = rowsOf([...data.values()], query, { classic }).map(({ entity, values }) =>
+          line(entity.key, query, values),
+        );
+        const actual = linesOf(query, await db.query(query));
+        // Once the entries count as hand-written, they may decide an order that the query leaves open.
+        if (!requireIndexes) expect(actual, JSON.stringify(query)).toEqual(expected);
+        else if (query.distinctOn.length === 0) expect(actual.sort(), JSON.stringify(query)).toEqual(expected.sort());
+        else expect(actual, JSON.stringify(query)).toHaveLength(expected.length);
+      }
+      await db.put(key("Item", "passing"), { a: 1, b: 1, list: [1, 2], mix: null, in: embedded({ x: 1 }) });
+      await expectCleanIndexes(db);
+      await db.commit([{ delete: key("Item", "passing") }]);
+      await db.server.close();
+    }
+  },
+);

@@ -19,7 +19,7 @@ export const and = (...filters) => ({ compositeFilter: { op: "AND", filters } })
 export const or = (...filters) => ({ compositeFilter: { op: "OR", filters } });
 
 /** Every query may use these, since unused named bindings are no error. */
-export const namedBindings = {
+const namedBindings = {
   c: { cursor: "AQID" },
   d: { cursor: "BAUG" },
   n: { value: int(7) },
