@@ -20,7 +20,7 @@ export class Call {
   #onCancel: (() => void) | undefined;
 
   /** @param deadline When the caller stops waiting, in the terms of `performance.now()`. */
-  constructor(readonly deadline = Infinity) {}
+  constructor(public deadline = Infinity) {}
 
   /** Records that the caller has gone away. */
   cancel(): void {

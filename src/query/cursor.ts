@@ -3,7 +3,8 @@
 //   0x01, for each column "+" or "-" and its name as text, then "<" (before) or ">" (after), then a position
 //
 // The position may stop after any column, and then stands for all rows that begin so. "=" is ">" where the server cut a
-// batch short; the next batch is then billed as part of the same query.
+// batch short; the next batch is then billed as part of the same query. Once a cursor has been reversed, those that
+// follow from it hold "@" and their origin as text, just before the side.
 import { keyColumnValue } from "../data/indexed-values.js";
 import { KEY_PROPERTY } from "../data/names.js";
 import { decodeText, encodeText, endOfValue, invert, LAST, NEXT, TEXT_END } from "../data/ordering.js";
@@ -18,12 +19,18 @@ const VERSION = "\x01";
 const BEFORE = "<";
 const AFTER = ">";
 const CONTINUING = "=";
+const ORIGIN = "@";
 
 export interface Cursor {
   /** The order in which it serves the query. */
   readonly order: Order;
   readonly after: boolean;
   readonly continuing: boolean;
+  /**
+   * The position at which this run of pages set out: empty, or where it was reversed. An entity with several positions
+   * is returned at its first from there on.
+   */
+  readonly origin: Bytes;
   /** By column name, not inverted. */
   readonly values: ReadonlyMap<string, Bytes>;
   /** Empty if the position stops short of it. */
@@ -37,8 +44,8 @@ function header(order: Order): Bytes {
 }
 
 /** With a position appended, this is the cursor that follows it. */
-export function cursorPrefix(order: Order, continuing = false): Bytes {
-  return header(order) + (continuing ? CONTINUING : AFTER);
+export function cursorPrefix(order: Order, origin: Bytes, continuing = false): Bytes {
+  return header(order) + (origin && ORIGIN + encodeText(origin)) + (continuing ? CONTINUING : AFTER);
 }
 
 export function cursorAtBeginning(order: Order): Bytes {
@@ -56,7 +63,8 @@ export function readCursor(bytes: Bytes, query: Query): Cursor {
   // Without an order on the key, ties ascend both ways. That reversal is exact where there are no ties.
   const reversed = [exactReverse, withoutFinalKey(flip(order))].find((candidate) => allows(query, candidate));
   if (!reversed) throw invalidArgument("cursor does not match query: it came from a query with other sort orders.");
-  return { ...cursor, order: reversed, after: !cursor.after };
+  const turned = { ...cursor, order: reversed, after: !cursor.after };
+  return { ...turned, origin: boundOf(turned, reversed) };
 }
 
 function parse(bytes: Bytes): Cursor {
@@ -69,6 +77,8 @@ function parse(bytes: Bytes): Cursor {
     order.push({ name: decodeUtf8(name), descending: bytes[at] === "-" });
     at = end;
   }
+  let origin = "";
+  if (bytes[at] === ORIGIN && bytes.includes(TEXT_END, at)) [origin, at] = decodeText(bytes, at + 1);
   const side = bytes[at++];
   if (side !== BEFORE && side !== AFTER && side !== CONTINUING) throw invalid();
 
@@ -81,7 +91,7 @@ function parse(bytes: Bytes): Cursor {
   }
   const path = bytes.slice(at);
   if (path !== "" && !isCompletePath(path)) throw invalid();
-  return { order, after: side !== BEFORE, continuing: side === CONTINUING, values, path };
+  return { order, after: side !== BEFORE, continuing: side === CONTINUING, origin, values, path };
 }
 
 /** The least position that lies past the cursor's gap. */

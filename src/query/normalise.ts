@@ -53,6 +53,10 @@ export function normalise(message: QueryMessage, scope: QueryScope, aggregated: 
     throw invalidArgument(`All group by properties must be ordered before any others, but ${stray.name} comes first.`);
   }
 
+  // A range that holds one value sorts alike both ways, so an index may have it in either direction.
+  const last = explicitOrder.at(-1);
+  if (last && isPointRange(last.name, filter)) impliedOrder.unshift(explicitOrder.splice(-1));
+
   const resultType = projection.length > 0 ? "projection" : message.projection.length > 0 ? "keys" : "full";
   const distinctColumns = distinct.length > 0 ? varying.length : undefined;
   const { ancestor, branches } = filter;
@@ -110,6 +114,12 @@ function hasOneValue(name: string, { branches, listed }: NormalFilter): boolean 
   return (
     values[0] !== "" && values.every((x) => x === values[0]) && on.flat().every(({ operator }) => operator === "=")
   );
+}
+
+function isPointRange(name: string, { branches }: NormalFilter): boolean {
+  const bounds = branches.flat().filter((condition) => condition.name === name);
+  const operators = bounds.map(({ operator }) => operator).sort();
+  return branches.length === 1 && operators.join() === "<=,>=" && bounds[0]!.value === bounds[1]!.value;
 }
 
 function readOrder(message: QueryMessage, isFixed: (name: string) => boolean, rules: Rules): Column[] {

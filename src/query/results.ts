@@ -1,4 +1,5 @@
 // Turns rows into encoded EntityResults.
+import { sortByName } from "../data/canonical.js";
 import { toProjectedValue } from "../data/index-value.js";
 import { writeKey } from "../data/key.js";
 import { endOfValue, invert } from "../data/ordering.js";
@@ -37,7 +38,7 @@ export function project(
   order: Order,
   extra: Property[] = [],
 ): Bytes {
-  const properties = [...extra];
+  const properties: Property[] = [];
   let at = 0;
   for (const { name, descending } of order) {
     const start = at;
@@ -46,5 +47,8 @@ export function project(
     const cell = position.slice(start, at);
     properties.push({ name: encodeUtf8(name), value: toProjectedValue(descending ? invert(cell) : cell) });
   }
-  return joinEntity(writeKey(partition, position.slice(at)), properties);
+  return joinEntity(
+    writeKey(partition, position.slice(at)),
+    extra.length > 0 ? sortByName([...properties, ...extra]) : properties,
+  );
 }

@@ -47,6 +47,15 @@ test("with every order flipped, a cursor leads back from the row that it followe
   }
 });
 
+test("going back over lists misses no entity, and repeats none from page to page", async () => {
+  const db = await openDb();
+  await db.seed("Task", { a: { t: [0, 1, 9] }, b: { t: 2 }, c: { t: [3, 4] }, d: { t: 5 }, e: { t: -1 } });
+  const { ids, endCursor } = await db.query(from("Task", { order: ["t", "__key__"], limit: 4 }));
+  const back = from("Task", { order: ["-t", "-__key__"], limit: 3 });
+  const first = await db.query({ ...back, startCursor: endCursor });
+  expect([...first.ids, ...(await db.ids({ ...back, startCursor: first.endCursor }))]).toEqual(ids.toReversed());
+});
+
 test("filter values may change between pages, but the order may not", async () => {
   const db = await openTasks();
   const { endCursor } = await db.query({ ...byRank, filter: where("rank", ">=", 0), limit: 1 });

@@ -104,3 +104,13 @@ test("__scatter__ samples a kind evenly, without a declared index, so that a que
   expect(await db.get(sample.entities[0].key)).toEqual({});
   expect((await db.put(key("Task", "new"))).indexUpdates).toBe(1);
 });
+
+test("statistics keep apart what would have the same key name", async () => {
+  const db = await openDb();
+  await db.commit([upsert(key("item", 1), { order_line: 1 }), upsert(key("line_item", 1), { order: 1 })]);
+  const { entities } = await db.query(from("__Stat_PropertyName_Kind__", { order: ["kind_name"] }));
+  expect(entities.map(plainProperties)).toMatchObject([
+    { kind_name: "item", count: 1 },
+    { kind_name: "line_item", count: 1 },
+  ]);
+});

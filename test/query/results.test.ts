@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { and, embedded, from, key, openDb, plain, plainProperties, refused, unindexed, where } from "../support/db.js";
-import { tempDir } from "../support/files.js";
+import { tempDir, tempFile } from "../support/files.js";
 
 const vector = (...components) => ({
   arrayValue: { values: components.map((doubleValue) => ({ doubleValue })) },
@@ -125,4 +125,14 @@ test("GQL runs on the server, and the reply holds the query that it became", asy
   const sum = await db.call("runAggregationQuery", { gqlQuery: { queryString: "SELECT SUM(n) AS total FROM Task" } });
   expect(sum.batch.aggregationResults).toEqual([{ aggregateProperties: { total: { integerValue: "6" } } }]);
   await refused(db.call("runQuery", { gqlQuery: { queryString: "SELECT * FORM Task" } }), "at line 1, column 10");
+});
+
+test("a range that holds one value is served by an index in either direction", async () => {
+  const indexFile = tempFile("indexes:\n- kind: Task\n  properties:\n  - name: b\n  - name: a\n");
+  const db = await openDb({ indexFile, requireIndexes: true });
+  await db.seed("Task", { x: { a: 1, b: 1 }, y: { a: 1, b: 1 }, z: { a: 2, b: 1 } });
+  const upTo = (max) =>
+    from("Task", { filter: and(where("b", "=", 1), where("a", ">=", 1), where("a", "<=", max)), order: ["-a"] });
+  expect(await db.ids(upTo(1))).toEqual(["x", "y"]);
+  await refused(db.ids(upTo(2)), "direction: desc", "FAILED_PRECONDITION");
 });

@@ -19,6 +19,8 @@ import type { Context } from "../context.js";
 import { checkSupported, decode } from "../request.js";
 import { answer, readQuestion } from "./answer.js";
 
+const MAX_DURATION_MS = 60_000;
+
 const AGGREGATION_RESULT = bytesTag(1);
 const MORE_RESULTS = varintTag(2);
 const READ_TIME = bytesTag(3);
@@ -28,6 +30,7 @@ const AGGREGATE_PROPERTY = bytesTag(2);
 export async function runAggregationQuery(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
   const { rules } = context;
   checkSupported(rules.aggregations, "RunAggregationQuery", rules);
+  call.deadline = Math.min(call.deadline, performance.now() + MAX_DURATION_MS);
   const request = decode(RunAggregationQueryRequestSchema, bytes);
   const question = await readQuestion(context, request, "aggregation", call);
   const { translated } = question;

@@ -11,7 +11,7 @@ import {
 } from "../../protocol/generated/opaque/google/datastore/v1/query_pb.js";
 import { invalidArgument } from "../../protocol/status.js";
 import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
-import { cursorAtBeginning, cursorPrefix } from "../../query/cursor.js";
+import { cursorAtBeginning } from "../../query/cursor.js";
 import type { NearestSearch } from "../../query/nearest.js";
 import { normalise } from "../../query/normalise.js";
 import type { Query } from "../../query/query.js";
@@ -71,7 +71,7 @@ export async function runQuery(context: Context, bytes: Uint8Array, call: Call):
 /** Takes rows for as long as their results fit in `room`, and at least one. */
 async function inOrder(run: QueryRun, query: Query, mask: Mask | undefined, room: number): Promise<Results> {
   const { order } = run.plan.shape;
-  const prefix = cursorPrefix(order);
+  const prefix = run.cursorPrefix();
   let encoded = "";
   const walk = await run.walk(query.resultType !== "projection", async (rows, reading) => {
     let taken = 0;
@@ -113,7 +113,7 @@ function describeBatch(run: QueryRun, query: Query, window: Window, walk: Walk, 
   const { order } = run.plan.shape;
   const { skipped, lastSkipped, last, end } = walk;
   const after = (position: Bytes, continuing = false): Bytes =>
-    cursorPrefix(order, continuing) + cursorPosition(position, order, query.distinctColumns);
+    run.cursorPrefix(continuing) + cursorPosition(position, order, query.distinctColumns);
 
   let more = window.end ? MoreResults.MORE_RESULTS_AFTER_CURSOR : MoreResults.NO_MORE_RESULTS;
   if (end === "limit") more = MoreResults.MORE_RESULTS_AFTER_LIMIT;

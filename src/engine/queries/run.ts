@@ -1,6 +1,7 @@
 import { NEXT } from "../../data/ordering.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
+import { cursorPrefix } from "../../query/cursor.js";
 import { intersection, span } from "../../query/intervals.js";
 import { defaultOrder } from "../../query/order.js";
 import { planKindless, type Plan } from "../../query/plan.js";
@@ -47,6 +48,15 @@ export class QueryRun {
     return this.#reading?.indexRows ?? 0;
   }
 
+  /** With a position appended, this is the cursor that follows it. */
+  cursorPrefix(continuing = false): Bytes {
+    return cursorPrefix(this.plan.shape.order, this.#origin, continuing);
+  }
+
+  get #origin(): Bytes {
+    return this.window.start?.origin ?? "";
+  }
+
   /** Offers the window's rows to `take`, as `walk` does, and adds what it saw to the view's transaction. */
   async walk(
     oncePerEntity: boolean,
@@ -56,7 +66,8 @@ export class QueryRun {
     const { from, to } = rangeOf(window, plan.shape.order);
     const overlay = isVirtual(query) ? await this.#virtualEntities() : await view.overlay(query.partition, query.kind);
     const reading = (this.#reading = new Reading(view.snapshot, overlay, this.call));
-    const source = await openRows(plan, reading, { oncePerEntity, distinctColumns: query.distinctColumns, to });
+    const firstFrom = oncePerEntity ? this.#origin : undefined;
+    const source = await openRows(plan, reading, { firstFrom, distinctColumns: query.distinctColumns, to });
     const walked = await walk(source, from, window, (rows) => take(rows, reading));
     const seenUntil = walked.end === "rows" ? to : walked.last === undefined ? from : walked.last + NEXT;
     if (!isVirtual(query)) view.noteScan(plan.shape, { from, to: seenUntil });

@@ -14,10 +14,10 @@ export class Derived implements Source {
   /** Where the rows in hand stop being complete. */
   #next: Bytes | undefined = "";
 
-  /** @param firstOnly Whether to give each entity at its first position alone. */
+  /** @param firstFrom If given, each entity comes only at its first position from there on. */
   constructor(
     private readonly entities: readonly Positions[],
-    private readonly firstOnly: boolean,
+    private readonly firstFrom: Bytes | undefined,
     private readonly call: Call,
   ) {}
 
@@ -34,7 +34,7 @@ export class Derived implements Source {
     let complete: Bytes | undefined;
     for (const entity of this.entities) {
       if (this.call.isPauseDue()) await this.call.pause();
-      const own = this.firstOnly ? entity.list("", 1) : entity.list(from, ROUND);
+      const own = this.firstFrom === undefined ? entity.list(from, ROUND) : entity.list(this.firstFrom, 1);
       positions.push(...own);
       const cut = own[ROUND - 1];
       if (cut !== undefined && (complete === undefined || cut < complete)) complete = cut;

@@ -32,7 +32,7 @@ export function without(source: Source, order: Order, paths: ReadonlySet<Bytes>)
 const MAX_REMEMBERED = 100_000;
 
 /**
- * Keeps each entity at its first position only. It asks the entity which that is, instead of remembering the rows that
+ * Keeps each entity at its first position from `origin` on. It asks the entity which that is, instead of remembering the rows that
  * went by, so an entity does not come back on a later page.
  */
 export class FirstRows implements Source {
@@ -41,6 +41,7 @@ export class FirstRows implements Source {
   constructor(
     private readonly source: Source,
     private readonly shape: Shape,
+    private readonly origin: Bytes,
     private readonly reading: Reading,
   ) {}
 
@@ -53,7 +54,7 @@ export class FirstRows implements Source {
     const paths = page.rows.map(({ position, repeats }) => (repeats ? pathIn(position, shape.order) : undefined));
     const unknown = new Set(paths.filter((path) => path !== undefined).filter((path) => !first.has(path)));
     await this.reading.visit(entityTable(shape.partition), [...unknown], (path, record) => {
-      first.set(path, Positions.ofRecord(shape, path, record).first());
+      first.set(path, Positions.ofRecord(shape, path, record).first(this.origin));
     });
     const rows = page.rows.filter(({ position, repeats }, i) => !repeats || first.get(paths[i]!) === position);
     return { rows, next: page.next };

@@ -14,8 +14,8 @@ import { Union, Zigzag } from "./merge.js";
 import type { Reading, Source } from "./source.js";
 
 export interface RowOptions {
-  /** Whether an entity with several positions gives one row or all of them. */
-  readonly oncePerEntity: boolean;
+  /** If given, an entity with several positions has one row: its first from there on. Otherwise it has all. */
+  readonly firstFrom: Bytes | undefined;
   readonly distinctColumns: number | undefined;
   /** The position to stop before. */
   readonly to: Bytes;
@@ -27,7 +27,8 @@ export async function openRows(plan: Plan, reading: Reading, options: RowOptions
   const { order } = shape;
   const branches = plan.ranges.map((ranges, i) => openBranch(shape, shape.branches[i]!, ranges, reading));
   let source = branches.length === 1 ? branches[0]! : new Union(branches);
-  if (options.oncePerEntity && order.length > 0) source = new FirstRows(source, shape, reading);
+  const { firstFrom } = options;
+  if (firstFrom !== undefined && order.length > 0) source = new FirstRows(source, shape, firstFrom, reading);
 
   // The indexes cannot speak for entities in the overlay, nor for those that overflow one of them.
   const exceptions = new Set(reading.overlay.keys());
@@ -39,10 +40,7 @@ export async function openRows(plan: Plan, reading: Reading, options: RowOptions
       const positions = Positions.ofRecord(shape, path, record);
       if (!positions.isEmpty) entities.push(positions);
     });
-    source = new Union([
-      without(source, order, exceptions),
-      new Derived(entities, options.oncePerEntity, reading.call),
-    ]);
+    source = new Union([without(source, order, exceptions), new Derived(entities, firstFrom, reading.call)]);
   }
 
   if (options.to !== LAST) source = until(source, options.to);

@@ -24,6 +24,9 @@ import { virtualRecord } from "./kinds.js";
 /** By partition id and kind, then by path. */
 export type StatisticsRecords = ReadonlyMap<string, ReadonlyMap<Bytes, EntityRecord>>;
 
+/** In UTF-16 units. It fits a key name, with room for a suffix. */
+const MAX_NAME_LENGTH = 480;
+
 const TYPE_NAMES: Record<number, string> = {
   [Type.null]: "NULL",
   [Type.boolean]: "Boolean",
@@ -56,7 +59,10 @@ class Tallies {
   readonly all = new Map<string, Tally>();
 
   add(statistic: string, id: string | number, labels: Labels, figures: Figures): void {
-    const key = `${statistic} ${typeof id} ${id}`;
+    // Key names join their labels with underscores, and so can be equal where the labels are not.
+    const key = `${statistic} ${Object.values(labels)
+      .map(({ length }) => length)
+      .join()} ${id}`;
     let tally = this.all.get(key);
     if (!tally) this.all.set(key, (tally = { statistic, id, labels, figures: {} }));
     for (const name in figures) tally.figures[name] = (tally.figures[name] ?? 0) + figures[name]!;
@@ -73,15 +79,16 @@ export async function countStatistics(
   const records = new Map<string, Map<Bytes, EntityRecord>>();
   const publish = (partition: Partition, prefix: string, { statistic, id, labels, figures }: Tally): void => {
     const kind = `${prefix}${statistic}__`;
-    const path = rootPath(kind, typeof id === "string" ? id.slice(0, 375) : id);
+    const ofKind = records.get(partition.id + kind) ?? new Map<Bytes, EntityRecord>();
+    const name = typeof id === "string" ? id.slice(0, MAX_NAME_LENGTH) : id;
+    const path = rootPath(kind, ofKind.has(rootPath(kind, name)) ? `${name}_${ofKind.size}` : name);
     const sizes = Object.entries(figures).filter(([name]) => name.endsWith("bytes"));
     const values: Record<string, Value> = { timestamp: plainValue(Type.timestamp, writeTime(snapshot.time)) };
     values.bytes = integerValue(sizes.reduce((sum, [, size]) => sum + size, 0));
     for (const [name, figure] of Object.entries(figures)) values[name] = integerValue(figure);
     for (const [name, label] of Object.entries(labels)) values[name] = plainValue(Type.string, encodeUtf8(label));
     if (labels.alphanumeric_id) values.index_id = integerValue(parseInt(labels.alphanumeric_id.slice(-10), 36));
-    if (!records.has(partition.id + kind)) records.set(partition.id + kind, new Map());
-    records.get(partition.id + kind)!.set(path, virtualRecord(partition, path, snapshot.time, values));
+    records.set(partition.id + kind, ofKind.set(path, virtualRecord(partition, path, snapshot.time, values)));
   };
 
   const whole = new Tallies();
@@ -154,9 +161,14 @@ function tallyValue(tallies: Tallies, key: Key, name: Bytes, wire: Bytes, exclud
   for (const [property_name, values] of indexed.byName) {
     const fixed = key.size + Buffer.byteLength(kind_name + property_name) + 2 + OVERHEAD_BYTES;
     const bytes = values.reduce((sum, encoded) => sum + fixed + indexValueSize(encoded), 0);
-    for (const value_mode of ["Ascending", "Descending"]) {
+    for (const value_mode of ["ASC", "DESC"]) {
       const id = `${kind_name}_${property_name}_${value_mode}`;
-      tallies.add("Kind_BuiltinIndex", id, { kind_name, property_name, value_mode }, { count: values.length, bytes });
+      tallies.add(
+        "Kind_BuiltinIndex",
+        id,
+        { kind_name, property_name, value_mode, api_scope: "Datastore", query_scope: "COLLECTION_GROUP" },
+        { count: values.length, bytes },
+      );
       figures.builtin_index_count += values.length;
       figures.builtin_index_bytes += bytes;
     }
