@@ -1,5 +1,6 @@
 // Times are microseconds since 1970: a number for the server's own, and a bigint for a property's, which may not fit.
 import type { Bytes } from "../protocol/bytes.js";
+import { invalidArgument } from "../protocol/status.js";
 import { varintField, varintTag, WireReader } from "../protocol/wire.js";
 
 const SECONDS = varintTag(1);
@@ -42,6 +43,12 @@ export function microsOf({ seconds, nanos }: Timestamp): bigint {
 
 export function fitsTimestamp(micros: bigint): boolean {
   return micros >= BigInt(MIN_SECONDS) * 1_000_000n && micros < BigInt(MAX_SECONDS + 1) * 1_000_000n;
+}
+
+/** One of the server's times, as a request gives it. `subject` begins the message. */
+export function readTime({ seconds, nanos }: { seconds: bigint; nanos: number }, subject: string): number {
+  if (nanos % 1000 !== 0) throw invalidArgument(`${subject} cannot have more than microseconds precision.`);
+  return Number(seconds) * 1e6 + nanos / 1000;
 }
 
 /** The encoded Timestamp of one of the server's times. */

@@ -1,3 +1,4 @@
+import type { Rules } from "../data/rules.js";
 import type { CheckReport } from "../index/check.js";
 import { IndexManager } from "../index/manager.js";
 import { FIRST_DATA_TABLE } from "../index/tables.js";
@@ -46,8 +47,8 @@ export interface Engine extends Datastore {
 
 /** Resolves when the indexes of the index file are ready. Throws a SetupError, and leaves nothing open, if it cannot. */
 export async function openEngine(options: EngineOptions): Promise<Engine> {
-  rulesFor(options);
-  const context = await createContext(await openStore(options.store), options);
+  const rules = rulesFor(options);
+  const context = await createContext(await openStore(options.store), rules, options);
   const engine = createEngine(context);
   try {
     await checkFormat(context.store, options.store);
@@ -61,9 +62,8 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
   }
 }
 
-async function createContext(store: Store, options: EngineOptions): Promise<Context> {
+async function createContext(store: Store, rules: Rules, options: EngineOptions): Promise<Context> {
   const { log = () => {}, requireIndexes = false, transactionIdleTimeout } = options;
-  const rules = rulesFor(options);
   const indexes = new IndexManager(store, log);
   const transactions = new Transactions(rules, {
     pessimistic: !rules.entityGroups && options.concurrencyMode !== "optimistic",

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Address } from "../data/key.js";
 import type { Database } from "../data/partition.js";
+import { readTime } from "../data/time.js";
 import { toBytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import {
@@ -95,12 +96,12 @@ export async function startTransaction(
   options: TransactionOptions | undefined,
 ): Promise<Transaction> {
   const mode = options?.mode;
-  const readTime =
+  const time =
     mode?.case === "readOnly" && mode.value.readTime ? await readTimeOf(context, mode.value.readTime) : undefined;
-  const snapshot = await context.store.snapshot(readTime);
+  const snapshot = await context.store.snapshot(time);
   snapshot.close();
   const previous = mode?.case === "readWrite" ? toBytes(mode.value.previousTransaction) : "";
-  return context.transactions.begin(database, mode?.case === "readOnly", readTime ?? snapshot.time, previous);
+  return context.transactions.begin(database, mode?.case === "readOnly", time ?? snapshot.time, previous);
 }
 
 /**
@@ -143,10 +144,9 @@ async function enter(context: Context, transaction: Transaction, target: Target,
 }
 
 /** Resolves once the time has passed. */
-async function readTimeOf({ rules, retention, store }: Context, { seconds, nanos }: Timestamp): Promise<number> {
+async function readTimeOf({ rules, retention, store }: Context, timestamp: Timestamp): Promise<number> {
   checkSupported(rules.readTime, "read_time", rules);
-  if (nanos % 1000 !== 0) throw invalidArgument("The read_time cannot have more than microseconds precision.");
-  const time = Number(seconds) * 1e6 + nanos / 1000;
+  const time = readTime(timestamp, "The read_time");
   const ahead = time - store.now();
   if (ahead > MAX_SKEW_MICROS) throw invalidArgument("The read_time is in the future.");
   if (-ahead > retention.limits.seconds * 1e6) throw tooOld(`the past is held for ${retention.limits.seconds} seconds`);

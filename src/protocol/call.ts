@@ -63,6 +63,19 @@ export class Call {
     }
   }
 
+  /** As `waitFor`, but gives false once `ms` have passed, and true if the promise resolves before that. */
+  async waitUpTo(promise: Promise<unknown>, ms: number): Promise<boolean> {
+    let timer: NodeJS.Timeout | undefined;
+    const timeout = new Promise<false>((resolve) => {
+      timer = setTimeout(resolve, Math.min(Math.max(ms, 0), MAX_TIMER_MS), false);
+    });
+    try {
+      return await this.waitFor(Promise.race([promise.then(() => true), timeout]));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
   #abandonment(): StatusError {
     return this.#cancelled
       ? new StatusError("CANCELLED", "The call was cancelled.")

@@ -1,7 +1,7 @@
 import { BlockList, isIP, isIPv6 } from "node:net";
 import { messageOf, SetupError } from "../protocol/status.js";
+import { DEFAULT_PORT } from "./options.js";
 
-const DEFAULT_PORT = 8081;
 const HOST_PORT = /^(?:\[(?<ipv6>[^\]]+)\]|(?<name>[\w.-]+))?(?::(?<port>\d+))?$/;
 
 const LOOPBACK = new BlockList();

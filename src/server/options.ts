@@ -16,3 +16,6 @@ export interface ServerOptions extends Partial<EngineOptions> {
   /** The project that `env` names. Every project is served, whatever this says. */
   readonly project?: string;
 }
+
+/** Where Google's legacy emulator listens, and so where clients look. */
+export const DEFAULT_PORT = 8081;

@@ -1,3 +1,4 @@
+import { DEFAULT_PORT } from "../../server/options.js";
 import { SetupError } from "../../protocol/status.js";
 import type { KindredCommand } from "../command.js";
 import { lastStartFile, saveEnv } from "../env-file.js";
@@ -6,7 +7,7 @@ import { settle } from "../flags/settings.js";
 import { log, writeLines } from "../output.js";
 import { serve } from "../serve.js";
 
-const DEFAULTS: Defaults = { host: "localhost", port: 8081, onDisk: true };
+const DEFAULTS: Defaults = { host: "localhost", port: DEFAULT_PORT, onDisk: true };
 
 export function addStart(program: KindredCommand): void {
   program

@@ -1,13 +1,13 @@
 // Works out which server and project a command means.
 import { existsSync, readFileSync } from "node:fs";
 import { messageOf, SetupError } from "../../protocol/status.js";
+import { DEFAULT_PORT } from "../../server/options.js";
 import { type Env, lastStartFile } from "../env-file.js";
 import { readEnv } from "../find-server.js";
 import { projectOf } from "../project.js";
 import type { RemoteFlags } from "./flags.js";
 
 const DEFAULT_HOST = "localhost";
-const DEFAULT_PORT = 8081;
 const ADDRESS = /^(?:(?<scheme>https?):\/\/)?(?<host>\[[^\]]+\]|[\w.-]+)?(?::(?<port>\d+))?\/?$/;
 
 export interface Target {

@@ -5,6 +5,7 @@ import type { Database } from "../../data/partition.js";
 import { describePath } from "../../data/path.js";
 import type { Mask } from "../../data/property-path.js";
 import type { Rules } from "../../data/rules.js";
+import { readTime } from "../../data/time.js";
 import { readTransform, weightOf, type Transform } from "../../data/transform.js";
 import { splitEntity, type Property } from "../../data/value.js";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
@@ -107,9 +108,7 @@ function readPrecondition(message: MutationMessage, key: Key): Precondition | un
   if (!key.complete) throw invalidArgument("Conflict detection is not allowed for an incomplete key.");
   const failsCommit = strategy === Strategy.FAIL;
   if (detection.case === "updateTime") {
-    const { seconds, nanos } = detection.value;
-    if (nanos % 1000 !== 0) throw invalidArgument("An update_time cannot have more than microseconds precision.");
-    return { version: Number(seconds) * 1e6 + nanos / 1000, isBaseVersion: false, failsCommit };
+    return { version: readTime(detection.value, "An update_time"), isBaseVersion: false, failsCommit };
   }
   const version = Number(detection.value);
   if (version < 0) throw invalidArgument(`Invalid base_version: ${detection.value}. It cannot be negative.`);

@@ -1,5 +1,4 @@
 // Gets a query its plan, and on the way has the indexes built that it lacks.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Partition } from "../../data/partition.js";
 import { isBinding } from "../../index/catalogue.js";
 import { describeIndex } from "../../index/definition.js";
@@ -73,7 +72,7 @@ async function overcome(
   const { index } = obstacle;
   const built = indexes.settle(index);
   if (!requireIndexes || !isBinding(index)) return call.waitFor(built);
-  if (await call.waitFor(Promise.race([built, sleep(BUILD_PATIENCE_MS, true, { ref: false })]))) {
+  if (!(await call.waitUpTo(built, BUILD_PATIENCE_MS))) {
     throw new StatusError(
       "FAILED_PRECONDITION",
       `The index for this query is not ready to serve. ${describeIndex(index)} is still being built.`,

@@ -169,15 +169,10 @@ export class Transactions {
 
   /** Gives false if `deadline` comes before `holder` lets go. Throws if the waiter is aborted meanwhile. */
   async waitFor(holder: Transaction, waiter: Transaction | undefined, deadline: number, call: Call): Promise<boolean> {
-    let timer: NodeJS.Timeout | undefined;
-    const timeout = new Promise<false>((resolve) => (timer = setTimeout(resolve, deadline - performance.now(), false)));
-    try {
-      const outcome = await call.waitFor(Promise.race([holder.released, (waiter ?? holder).released, timeout]));
-      if (waiter) this.checkOpen(waiter);
-      return outcome !== false;
-    } finally {
-      clearTimeout(timer);
-    }
+    const released = Promise.race([holder.released, (waiter ?? holder).released]);
+    const wasReleased = await call.waitUpTo(released, deadline - performance.now());
+    if (waiter) this.checkOpen(waiter);
+    return wasReleased;
   }
 
   #release(transaction: Transaction, state: "aborted" | "ended"): void {

@@ -9,6 +9,7 @@ import * as fs from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { toBuffer, type Bytes } from "../../protocol/bytes.js";
+import { Turns } from "../../store/turns.js";
 
 const ABANDONED_AFTER_MS = 5000;
 const GIVE_UP_AFTER_MS = 30_000;
@@ -16,8 +17,8 @@ const GIVE_UP_AFTER_MS = 30_000;
 /** Gives the new content, or undefined to leave the file alone. It may be called more than once. */
 type Change = (content: Bytes) => Bytes | undefined;
 
-/** The last update of this process. Waiting for it is cheaper than competing with it. */
-let latest: Promise<unknown> = Promise.resolve();
+/** The updates of this process. Waiting for one another is cheaper than competing. */
+const turns = new Turns();
 
 /** A missing file is empty. */
 export async function readContent(path: string): Promise<Bytes> {
@@ -26,7 +27,7 @@ export async function readContent(path: string): Promise<Bytes> {
 
 /** Whether the file was changed. It keeps its permissions and owner, and a symlink stays one. */
 export function updateFile(path: string, change: Change): Promise<boolean> {
-  const update = latest.then(async () => {
+  return turns.take(async () => {
     const target = await targetOf(path);
     const deadline = performance.now() + GIVE_UP_AFTER_MS;
     for (let attempt = 1; performance.now() < deadline; attempt++) {
@@ -36,8 +37,6 @@ export function updateFile(path: string, change: Change): Promise<boolean> {
     }
     throw new Error("other programs keep changing it");
   });
-  latest = update.catch(() => {});
-  return update;
 }
 
 /** The file that `path` leads to. Its folder exists afterwards, though it may not. */

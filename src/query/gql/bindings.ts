@@ -1,4 +1,5 @@
 import { toBinary } from "@bufbuild/protobuf";
+import { isReserved } from "../../data/names.js";
 import type { Value } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
 import { GqlQueryParameterSchema } from "../../protocol/generated/full/google/datastore/v1/query_pb.js";
 import type { GqlQuery, GqlQueryParameter } from "../../protocol/generated/full/google/datastore/v1/query_pb.js";
@@ -21,7 +22,7 @@ export class Bindings {
     this.#gql = gql;
     this.#tokens = tokens;
     for (const [name, parameter] of Object.entries(gql.namedBindings)) {
-      if (!/^[A-Za-z_$][\w$]*$/.test(name) || /^__.*__$/.test(name)) {
+      if (!/^[A-Za-z_$][\w$]*$/.test(name) || isReserved(name)) {
         throw invalidArgument(
           `Invalid GQL query parameter name "${excerpt(name)}". ` +
             'A name has letters, digits, "_" and "$", does not start with a digit, and is not of the form __name__.',

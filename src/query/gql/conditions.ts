@@ -1,5 +1,6 @@
 // The WHERE clause.
 import { create } from "@bufbuild/protobuf";
+import { KEY_PROPERTY } from "../../data/names.js";
 import type { Value } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
 import {
   CompositeFilter_Operator as Junction,
@@ -59,7 +60,7 @@ export class ConditionParser {
       tokens.requireAppEngine("a property", "__key__ HAS ANCESTOR KEY(Task, 1)");
       tokens.expect("ANCESTOR");
       tokens.expect("IS");
-      return this.#condition(["__key__"], Operator.HAS_ANCESTOR, this.#values.value());
+      return this.#condition([KEY_PROPERTY], Operator.HAS_ANCESTOR, this.#values.value());
     }
     const value = this.#values.acceptValue();
     return value ? this.#afterValue(value) : this.#afterProperty(parseProperty(tokens));

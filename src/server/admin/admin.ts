@@ -133,11 +133,7 @@ function handlers(indexes: IndexManager, operations: OperationLog): Handlers {
       if (asked < 0) throw invalidArgument("The timeout must not be negative.");
       const allowed = call.deadline - performance.now() - REPLY_MARGIN_MS;
       const ended = operations.whenEnded(await findOperation(name));
-      let timer: NodeJS.Timeout | undefined;
-      const timedOut = new Promise((resolve) => {
-        timer = setTimeout(resolve, Math.max(Math.min(asked, allowed, 2 ** 31 - 1), 0));
-      });
-      await call.waitFor(Promise.race([ended, timedOut])).finally(() => clearTimeout(timer));
+      await call.waitUpTo(ended, Math.min(asked, allowed));
       return operationMessage(await findOperation(name));
     },
   };
