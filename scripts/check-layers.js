@@ -4,7 +4,10 @@ import { dirname, join, sep } from "node:path";
 import ts from "typescript";
 
 /** From the bottom up. */
-const LAYERS = ["protocol", "data", "store", "index", "query", "engine", "server", "cli"];
+const LAYERS = [
+  ...["protocol", "data", "legacy", "store", "index", "query", "engine"],
+  ...["client", "cache", "tasks", "transfer", "models", "trace", "appengine", "server", "library", "cli"],
+];
 
 const layerOf = (path) => LAYERS.indexOf(path.split(sep)[0]);
 const faults = [];

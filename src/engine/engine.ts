@@ -48,7 +48,7 @@ export interface Engine extends Datastore {
 /** Resolves when the indexes of the index file are ready. Throws a SetupError, and leaves nothing open, if it cannot. */
 export async function openEngine(options: EngineOptions): Promise<Engine> {
   const rules = rulesFor(options);
-  const context = await createContext(await openStore(options.store), rules, options);
+  const context = await createContext(await openStore(options.store, options.clock), rules, options);
   const engine = createEngine(context);
   try {
     await checkFormat(context.store, options.store);
@@ -63,13 +63,14 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
 }
 
 async function createContext(store: Store, rules: Rules, options: EngineOptions): Promise<Context> {
-  const { log = () => {}, requireIndexes = false, transactionIdleTimeout } = options;
+  const { log = () => {}, requireIndexes = false, transactionIdleTimeout, clock } = options;
   const indexes = new IndexManager(store, log);
   const transactions = new Transactions(rules, {
     pessimistic: !rules.entityGroups && options.concurrencyMode !== "optimistic",
     lockTimeoutMs: (options.lockTimeout ?? 2) * 1000,
     lifetimeMs: TRANSACTION_LIFETIME_MS,
     idleTimeoutMs: transactionIdleTimeout && transactionIdleTimeout * 1000,
+    nowMs: clock ? () => clock() / 1000 : () => performance.now(),
   });
   const limits = {
     seconds: options.historySeconds ?? 3600,

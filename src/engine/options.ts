@@ -1,4 +1,5 @@
 import { RULES, type Rules } from "../data/rules.js";
+import type { Clock } from "../protocol/clock.js";
 import { SetupError } from "../protocol/status.js";
 
 export interface EngineOptions {
@@ -26,6 +27,8 @@ export interface EngineOptions {
   readonly requireIndexes?: boolean;
   /** How commits choose ids: as production does (the default), or 1, 2, 3. */
   readonly autoIdPolicy?: "scattered" | "sequential";
+  /** Replaces the real time, for commits, `read_time` and the expiry of transactions. */
+  readonly clock?: Clock;
   /** Takes one line for the operator: an index was added, the index file is broken. */
   readonly log?: (message: string) => void;
 }

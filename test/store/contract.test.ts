@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { wallMicros } from "../../src/store/clock.js";
+import { wallMicros } from "../../src/protocol/clock.js";
 import { openStore } from "../../src/store/open-store.js";
 import { getOne, withSnapshot } from "../../src/store/store.js";
 import { range, STORES } from "../support/db.js";

@@ -4,7 +4,7 @@ import { type GoogleFlags, googleOptions } from "./google-flags.js";
 import { choiceOption, numberOption, textOption } from "./parsers.js";
 
 /** A command line as it was typed. Kindred's own flags have the names of the server's options. */
-export type ServerFlags = Omit<ServerOptions, "log"> & GoogleFlags;
+export type ServerFlags = Omit<ServerOptions, "log" | "clock"> & GoogleFlags;
 
 /** What a command does where its flags are silent. */
 export interface Defaults {

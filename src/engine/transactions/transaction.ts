@@ -49,9 +49,8 @@ export class Transaction {
   state: "open" | "committing" | "aborted" | "ended" = "open";
   /** What it failed validation over, if it did. */
   lostOn: Bytes | undefined = undefined;
-  readonly startedAt = performance.now();
   /** Infinity while one of its calls runs. */
-  idleSince = this.startedAt;
+  idleSince: number;
   /** Resolves when it holds nothing any longer. */
   readonly released: Promise<void>;
   release!: () => void;
@@ -64,7 +63,9 @@ export class Transaction {
     readonly age: Age,
     readonly isRetry: boolean,
     public time: number,
+    readonly startedAt: number,
   ) {
+    this.idleSince = startedAt;
     this.released = new Promise((resolve) => (this.release = resolve));
   }
 }

@@ -4,11 +4,11 @@ import type { Database } from "../../data/partition.js";
 import type { Rules } from "../../data/rules.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
+import { wallMicros } from "../../protocol/clock.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import { defaultOrder } from "../../query/order.js";
 import type { Query } from "../../query/query.js";
 import { shapeOf } from "../../query/shape.js";
-import { wallMicros } from "../../store/clock.js";
 import { Backoff } from "./backoff.js";
 import { bornOf, isTransactionId, writeTransactionId } from "./id.js";
 import { Locks, type LockedChange } from "./locks.js";
@@ -24,6 +24,8 @@ export interface TransactionSettings {
   readonly lifetimeMs: number;
   /** Replaces the mode's own idle limit. */
   readonly idleTimeoutMs: number | undefined;
+  /** The clock by which transactions expire. */
+  readonly nowMs: () => number;
 }
 
 export class Transactions {
@@ -55,7 +57,8 @@ export class Transactions {
       const replaced = this.#open.get(previous);
       if (replaced?.databaseId === database.id) this.abort(replaced);
     }
-    const transaction = new Transaction(writeTransactionId(time, age), database.id, readOnly, age, isRetry, time);
+    const id = writeTransactionId(time, age);
+    const transaction = new Transaction(id, database.id, readOnly, age, isRetry, time, this.settings.nowMs());
     this.#open.set(transaction.id, transaction);
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
     return transaction;
@@ -83,7 +86,7 @@ export class Transactions {
       try {
         return await work();
       } finally {
-        transaction.idleSince = performance.now();
+        transaction.idleSince = this.settings.nowMs();
         transaction.runningScan = undefined;
       }
     });
@@ -182,7 +185,7 @@ export class Transactions {
   }
 
   #hasExpired({ state, startedAt, idleSince }: Transaction): boolean {
-    const now = performance.now();
+    const now = this.settings.nowMs();
     const idleLimit = this.settings.idleTimeoutMs ?? this.rules.idleLimitMs(idleSince - startedAt);
     return state !== "committing" && (now - startedAt > this.settings.lifetimeMs || now - idleSince > idleLimit);
   }

@@ -3,10 +3,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ClassicLevel } from "classic-level";
 import type { Bytes } from "../../protocol/bytes.js";
+import type { Clock } from "../../protocol/clock.js";
 import { messageOf, SetupError, StatusError } from "../../protocol/status.js";
 import { BufferedBatch } from "../buffered-batch.js";
-import { Clock } from "../clock.js";
 import type { Batch, Snapshot, Store } from "../store.js";
+import { Timeline } from "../timeline.js";
 import { Turns } from "../turns.js";
 import { Compactor } from "./compactor.js";
 import { Group, QueuedReader } from "./group.js";
@@ -52,7 +53,7 @@ export class LevelStore implements Store {
   readonly #level: Level;
   readonly #stored: LevelReader;
   readonly #compactor: Compactor;
-  readonly #clock = new Clock();
+  readonly #timeline: Timeline;
   readonly #turns = new Turns();
   /** The group being written, and behind it the one being filled. */
   readonly #groups: Group[] = [];
@@ -64,7 +65,8 @@ export class LevelStore implements Store {
   /** Updates from `since` on may yet turn out to be in the log, so until it is settled no snapshot is that late. */
   #failure: { readonly error: StatusError; readonly since: number; retryAt: number } | undefined;
 
-  private constructor(folder: string) {
+  private constructor(folder: string, clock: Clock) {
+    this.#timeline = new Timeline(clock);
     this.#level = new ClassicLevel(folder, LEVEL_OPTIONS);
     this.#stored = new LevelReader(this.#level);
     this.#queued = new QueuedReader(this.#stored, this.#groups);
@@ -72,8 +74,8 @@ export class LevelStore implements Store {
   }
 
   /** `name` is what the user calls the folder. */
-  static async open(folder: string, name = folder): Promise<LevelStore> {
-    const store = new LevelStore(folder);
+  static async open(folder: string, name: string, clock: Clock): Promise<LevelStore> {
+    const store = new LevelStore(folder, clock);
     try {
       await store.#open();
       return store;
@@ -90,18 +92,18 @@ export class LevelStore implements Store {
   }
 
   now(): number {
-    return this.#clock.now();
+    return this.#timeline.now();
   }
 
   async snapshot(notBefore = 0): Promise<Snapshot> {
-    this.#clock.advanceTo(notBefore);
+    this.#timeline.advanceTo(notBefore);
     if (this.#oldestUnwritten() <= notBefore) await this.update(() => {});
     while (this.#reopening) await this.#reopening.catch(() => {});
     if (this.#level.status !== "open") await this.#turns.take(() => this.#recover());
     const shared = this.#share();
     shared.users++;
     this.#readers++;
-    const time = Math.min(this.#oldestUnwritten() - 1, this.#clock.now());
+    const time = Math.min(this.#oldestUnwritten() - 1, this.#timeline.now());
     return new DiskSnapshot(this.#level, shared.snapshot, time, () => {
       release(shared);
       this.#readers--;
@@ -113,7 +115,7 @@ export class LevelStore implements Store {
     try {
       return await this.#turns.take(async () => {
         if (this.#failure) await this.#recover();
-        const batch = new BufferedBatch(this.#queued, this.#clock.next());
+        const batch = new BufferedBatch(this.#queued, this.#timeline.next());
         this.#running = batch;
         try {
           const result = await work(batch);
@@ -162,7 +164,7 @@ export class LevelStore implements Store {
     if (clock === undefined && (await this.#level.keys({ limit: 1 }).all()).length > 0) {
       throw new Error("the LevelDB there is not Kindred's");
     }
-    this.#clock.advanceTo(Number(clock ?? 0));
+    this.#timeline.advanceTo(Number(clock ?? 0));
     const clearing = await this.#level.get(levelKey(OWN_TABLE, CLEARING));
     if (clearing !== undefined) await this.#finishClearing(clearing);
   }
@@ -228,7 +230,7 @@ export class LevelStore implements Store {
   /** A failed write can leave a torn record in LevelDB's log, and what is appended after that would be lost. */
   #fail(cause: unknown): StatusError {
     const error = new StatusError("UNAVAILABLE", `The store cannot write to disk: ${messageOf(cause)}`, { cause });
-    const since = Math.min(this.#oldestUnwritten(), this.#clock.next());
+    const since = Math.min(this.#oldestUnwritten(), this.#timeline.next());
     this.#failure = { error, since, retryAt: performance.now() + RECOVERY_INTERVAL_MS };
     return error;
   }

@@ -1,8 +1,9 @@
 import type { Bytes } from "../../protocol/bytes.js";
+import type { Clock } from "../../protocol/clock.js";
 import { BufferedBatch, type Write } from "../buffered-batch.js";
-import { Clock } from "../clock.js";
 import { getEach } from "../get-each.js";
 import type { Batch, Range, Row, ScanOptions, Snapshot, Store } from "../store.js";
+import { Timeline } from "../timeline.js";
 import { Turns } from "../turns.js";
 import { Table } from "./table.js";
 
@@ -54,18 +55,22 @@ export class MemoryStore implements Store {
   readonly #snapshots = new Set<MemorySnapshot>();
   /** Never told of a change, so it always reads the present. */
   readonly #present = new MemorySnapshot(this.#tables, Infinity, this.#snapshots);
-  readonly #clock = new Clock();
+  readonly #timeline: Timeline;
   readonly #turns = new Turns();
   #running: Batch | undefined;
 
+  constructor(clock: Clock) {
+    this.#timeline = new Timeline(clock);
+  }
+
   now(): number {
-    return this.#clock.now();
+    return this.#timeline.now();
   }
 
   async snapshot(notBefore = 0): Promise<Snapshot> {
-    this.#clock.advanceTo(notBefore);
+    this.#timeline.advanceTo(notBefore);
     if (this.#running && this.#running.time <= notBefore) await this.#turns.take(() => {});
-    const time = this.#running ? this.#running.time - 1 : this.#clock.now();
+    const time = this.#running ? this.#running.time - 1 : this.#timeline.now();
     const snapshot = new MemorySnapshot(this.#tables, time, this.#snapshots);
     this.#snapshots.add(snapshot);
     return snapshot;
@@ -73,7 +78,7 @@ export class MemoryStore implements Store {
 
   update<T>(work: (batch: Batch) => Promise<T> | T): Promise<T> {
     return this.#turns.take(async () => {
-      const batch = new BufferedBatch(this.#present, this.#clock.next());
+      const batch = new BufferedBatch(this.#present, this.#timeline.next());
       this.#running = batch;
       try {
         const result = await work(batch);
