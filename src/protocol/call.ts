@@ -13,6 +13,8 @@ const SLICE_MS = 1;
 export class Call {
   /** The project named in an HTTP path. It replaces the one in the request. */
   projectId: string | undefined = undefined;
+  /** Headers that come with the request, by their names in lower case. */
+  requestMetadata: Readonly<Record<string, string | string[] | undefined>> | undefined = undefined;
   /** Headers that the callee wants sent with the reply. */
   replyMetadata: Record<string, string> | undefined = undefined;
   #cancelled = false;

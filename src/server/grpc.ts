@@ -30,6 +30,7 @@ export function grpcHandler(router: Router, access: Access, log: Log): GrpcHandl
       access.check(method?.audience ?? "user", "POST", headers, () => stream.session?.socket.remoteAddress);
       if (!method) throw new StatusError("UNIMPLEMENTED", `The method ${path} is not implemented.`);
       const call = new Call(deadlineOf(headers["grpc-timeout"] as string | undefined));
+      call.requestMetadata = headers;
       receive(stream, headers["grpc-encoding"] as string | undefined, method, call, reply);
     } catch (error) {
       reply.fail(error);

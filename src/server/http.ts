@@ -37,6 +37,7 @@ export function httpHandler(router: Router, access: Access, log: Log): HttpHandl
     const { url = "" } = request;
     const [path = ""] = url.split("?", 1);
     const call = new Call();
+    call.requestMetadata = request.headers;
     const refusal = (error: unknown): HttpReply => errorReply(toStatusError(error, path, log), request.headers);
     let waiting = true;
     response.on("close", () => {
