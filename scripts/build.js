@@ -4,9 +4,10 @@
 //   command.js           the command, as one function that holds every module and runs each when it is first imported
 //   kindred.js           the loader, which calls that function
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { build } from "esbuild";
+import { replaceFiles } from "./replace-files.js";
 
 const { dependencies, version } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -68,16 +69,7 @@ const outputs = new Map([
   [resolve("dist/THIRD-PARTY-LICENSES.txt"), licences([library, command])],
 ]);
 
-// Each file is replaced in one step, as a server or a test may be starting from it.
-for (const [path, text] of outputs) {
-  mkdirSync(dirname(path), { recursive: true });
-  const draft = resolve("dist", `.draft-${process.pid}`);
-  writeFileSync(draft, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
-  renameSync(draft, path);
-}
-for (const name of readdirSync("dist/chunks")) {
-  if (!outputs.has(resolve("dist/chunks", name))) rmSync(join("dist/chunks", name), { force: true });
-}
+replaceFiles("dist/chunks", outputs);
 
 /** The licence of each package that has code in the bundles. */
 function licences(builds) {
