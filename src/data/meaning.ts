@@ -34,6 +34,11 @@ const FIELD_OF_MEANING = new Map<number, Field>([
 
 const USER_FIELDS = ["email", "auth_domain", "user_id", "federated_identity", "federated_provider"];
 
+/** Whether a value of this type, other than an array, may have this meaning. */
+export function suitsType(meaning: number, type: number): boolean {
+  return FIELD_OF_MEANING.get(meaning)?.[1] === type;
+}
+
 /** Checks the meaning of a value that is not an array. */
 export function checkMeaning(value: Value, property: string, indexed: boolean): void {
   const { meaning, type } = value;

@@ -41,6 +41,12 @@ export function microsOf({ seconds, nanos }: Timestamp): bigint {
   return BigInt(seconds) * 1_000_000n + BigInt(Math.floor(nanos / 1000));
 }
 
+/** The inverse of `microsOf`. */
+export function timestampOf(micros: bigint): Timestamp {
+  const fraction = ((micros % 1_000_000n) + 1_000_000n) % 1_000_000n;
+  return { seconds: Number((micros - fraction) / 1_000_000n), nanos: Number(fraction) * 1000 };
+}
+
 export function fitsTimestamp(micros: bigint): boolean {
   return micros >= BigInt(MIN_SECONDS) * 1_000_000n && micros < BigInt(MAX_SECONDS + 1) * 1_000_000n;
 }

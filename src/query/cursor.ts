@@ -52,6 +52,12 @@ export function cursorAtBeginning(order: Order): Bytes {
   return header(order) + BEFORE;
 }
 
+/** The same gap, marked so that the batch which starts there is billed as part of the query that gave it. */
+export function asContinuing(cursor: Bytes): Bytes {
+  const { order, origin, after } = parse(cursor);
+  return after ? cursorPrefix(order, origin, true) + cursor.slice(cursorPrefix(order, origin).length) : cursor;
+}
+
 /** Reads a cursor that came from this query, or from its reverse. Only their orders have to agree. */
 export function readCursor(bytes: Bytes, query: Query): Cursor {
   const cursor = parse(bytes);
