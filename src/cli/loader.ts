@@ -1,16 +1,14 @@
 #!/usr/bin/env node
 // dist/kindred.js: runs main.ts, which the build makes into one script, with the code that V8 compiled on an earlier run.
 // Compiling is otherwise a quarter of a start, and Node's own compile cache needs Node 22.
+import { readFileSync } from "node:fs";
+import { Script } from "node:vm";
 import { privateFolder, replaceFile } from "./files.js";
 
 /** Saves all that has been compiled, unless the cache already comes from a run that reached this `milestone`. */
 export type SaveCodeCache = (milestone: string) => void;
 
-const { readFileSync } = process.getBuiltinModule("node:fs");
-const { createRequire } = process.getBuiltinModule("node:module");
-const { Script } = process.getBuiltinModule("node:vm");
-
-const filename = `${import.meta.dirname}/command.js`;
+const filename = `${__dirname}/command.js`;
 const source = readFileSync(filename, "latin1");
 // V8 checks its own version and flags, but of the source only the length. So the first line of a cache starts with that
 // of the script, which holds a hash; the milestones follow.
@@ -45,4 +43,4 @@ const saveCodeCache: SaveCodeCache = (milestone) => {
 };
 
 const main = script.runInThisContext() as (require: NodeJS.Require, saveCodeCache: SaveCodeCache) => void;
-main(createRequire(filename), saveCodeCache);
+main(require, saveCodeCache);

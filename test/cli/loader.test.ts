@@ -12,8 +12,8 @@ function cachesIn(folder: string) {
 /** A copy of the built command, which a test may change and no other build replaces. */
 function installCopy() {
   const { root, cwd, env, tmp } = sandbox();
-  for (const name of ["kindred.js", "command.js"]) cpSync(join(dirname(KINDRED), name), join(root, name));
-  writeFileSync(join(root, "package.json"), '{ "type": "module" }');
+  for (const name of ["kindred.js", "command.js", "package.json"])
+    cpSync(join(dirname(KINDRED), name), join(root, name));
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   const run = (...args: string[]) => launch(process.execPath, [join(root, "kindred.js"), ...args], { cwd, env }).exited;
   return { root, tmp, run };
