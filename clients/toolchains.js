@@ -11,6 +11,7 @@ export const CACHE = join(HERE, "../node_modules/.cache/kindred-clients");
 
 const VENV = join(CACHE, "venv");
 const venvPython = [join(VENV, "bin/python"), "-m"];
+const pythonSources = ["--config", "pyproject.toml", "..", "../../examples"];
 const maven = ["mvn", "--batch-mode", "--no-transfer-progress", `-Dmaven.repo.local=${join(CACHE, "maven")}`];
 
 export const python = {
@@ -22,8 +23,8 @@ export const python = {
     [...venvPython, "pip", "install", "--quiet", "--requirement", "requirements.txt"],
   ],
   lint: [
-    [...venvPython, "ruff", "check"],
-    [...venvPython, "ruff", "format", "--diff"],
+    [...venvPython, "ruff", "check", ...pythonSources],
+    [...venvPython, "ruff", "format", "--diff", ...pythonSources],
   ],
   test: (selection) => [...venvPython, "pytest", selection],
   passed: /\d+ passed/,
@@ -38,7 +39,7 @@ export const go = {
   fetch: [["go", "mod", "download"]],
   lint: [
     ["gofmt", "-d", "."],
-    ["go", "vet"],
+    ["go", "vet", "./..."],
   ],
   test: (selection) => ["go", "test", "-count=1", "-v", selection],
   passed: /^--- PASS/m,
