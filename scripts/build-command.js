@@ -1,6 +1,7 @@
 // The command, as one function that holds every module and runs each when it is first imported, and the loader that calls
 // it. esbuild makes them, because it puts off the `require` of an external package too.
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 import { define, externals } from "./bundling.js";
 
@@ -22,6 +23,15 @@ const installedLevelBinding = {
     ),
 };
 
+// A file that is imported with `?raw` gives its text, as in Vitest.
+const rawText = {
+  name: "raw-text",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /\.ts$/ }, ({ path, suffix }) =>
+      suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
+    ),
+};
+
 async function bundle(entryPoint) {
   const { outputFiles, metafile } = await build({
     entryPoints: [entryPoint],
@@ -32,7 +42,7 @@ async function bundle(entryPoint) {
     supported: { "dynamic-import": false },
     external,
     define,
-    plugins: [installedLevelBinding],
+    plugins: [installedLevelBinding, rawText],
     logLevel: "warning",
     logOverride: { "empty-import-meta": "error" },
     metafile: true,

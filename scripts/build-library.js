@@ -1,6 +1,6 @@
 // The package's entry points, with the chunks that they share, so that each class exists once. Rolldown makes them,
 // because it joins what always loads together; esbuild makes twice as many chunks, and each costs time to load.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { build } from "rolldown";
 import { define, externals } from "./bundling.js";
 
@@ -12,6 +12,15 @@ const ENTRY_POINTS = Object.entries({
 
 const external = externals(["@bufbuild/protobuf", "sorted-btree"]);
 
+// A file that is imported with `?raw` gives its text, as in Vitest.
+const rawText = {
+  name: "raw-text",
+  load: {
+    filter: { id: /\?raw$/ },
+    handler: (id) => ({ code: readFileSync(id.replace("?raw", ""), "utf8"), moduleType: "text" }),
+  },
+};
+
 /** Builds ES modules (`"esm"`), or CommonJS (`"cjs"`) for Jest, where neither `import()` nor `require` loads those. */
 export async function buildLibrary(format) {
   const letter = format === "esm" ? "m" : "c";
@@ -20,6 +29,7 @@ export async function buildLibrary(format) {
     platform: "node",
     external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
     transform: { target: "node20.19", define },
+    plugins: [rawText],
     checks: { ineffectiveDynamicImport: false },
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
     output: {

@@ -25,7 +25,7 @@ function countShared(a: readonly Bytes[], b: readonly Bytes[]): number {
   return shared;
 }
 
-function countRows(index: IndexDefinition, path: Bytes, valuesIn: (name: string) => number): number {
+export function countRows(index: IndexDefinition, path: Bytes, valuesIn: (name: string) => number): number {
   return index.columns.reduce((rows, { name }) => rows * valuesIn(name), index.ancestor ? ancestryOf(path).length : 1);
 }
 
