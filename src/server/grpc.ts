@@ -2,11 +2,11 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import type { Bytes } from "../protocol/bytes.js";
 import { Call } from "../protocol/call.js";
+import { deadlineOf, encodeStatusMessage, frame, FrameReader } from "../protocol/grpc-framing.js";
 import { invalidArgument, StatusError } from "../protocol/status.js";
 import type { Access } from "./access.js";
 import { decompress } from "./decompress.js";
 import { type Log, toStatusError } from "./errors.js";
-import { deadlineOf, encodeStatusMessage, frame, RequestFrame } from "./grpc-framing.js";
 import type { Method, Router } from "./router.js";
 
 const CONTENT_TYPE = /^application\/grpc(?:\+proto)?(?:;|$)/;
@@ -46,7 +46,7 @@ function receive(
   call: Call,
   reply: Reply,
 ): void {
-  const request = new RequestFrame();
+  const request = new FrameReader("request");
   stream.on("data", (chunk: Buffer) => {
     try {
       if (!reply.ended) request.add(chunk);
