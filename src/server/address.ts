@@ -1,6 +1,6 @@
 import { BlockList, isIP, isIPv6 } from "node:net";
+import { DEFAULT_PORT } from "../client/address.js";
 import { messageOf, SetupError } from "../protocol/status.js";
-import { DEFAULT_PORT } from "./options.js";
 
 const HOST_PORT = /^(?:\[(?<ipv6>[^\]]+)\]|(?<name>[\w.-]+))?(?::(?<port>\d+))?$/;
 

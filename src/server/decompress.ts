@@ -1,7 +1,6 @@
 import { promisify } from "node:util";
 import { MAX_REQUEST_BYTES } from "../protocol/datastore.js";
-import { invalidArgument, messageOf, StatusError } from "../protocol/status.js";
-import { requestTooLarge } from "./errors.js";
+import { invalidArgument, messageOf, requestTooLarge, StatusError } from "../protocol/status.js";
 
 /** Inflates a request off the main thread, and stops as soon as it passes the size limit. */
 export async function decompress(request: Uint8Array, encoding: string): Promise<Buffer> {

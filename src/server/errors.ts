@@ -1,7 +1,5 @@
 import { messageOf, StatusError } from "../protocol/status.js";
 
-export { abridge, requestTooLarge } from "../protocol/status.js";
-
 export type Log = (message: string) => void;
 
 /** What the caller of `path` is told about `error`. The details of a bug go to the log, not to the caller. */

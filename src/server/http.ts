@@ -4,10 +4,10 @@ import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
 import { encodeUtf8 } from "../protocol/bytes.js";
 import { Call } from "../protocol/call.js";
 import { MAX_REQUEST_BYTES } from "../protocol/datastore.js";
-import { invalidArgument } from "../protocol/status.js";
+import { invalidArgument, requestTooLarge } from "../protocol/status.js";
 import type { Access } from "./access.js";
 import { decompress } from "./decompress.js";
-import { type Log, requestTooLarge, toStatusError } from "./errors.js";
+import { type Log, toStatusError } from "./errors.js";
 import { errorReply } from "./rest.js";
 import type { HttpReply, Route, Router } from "./router.js";
 

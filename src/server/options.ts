@@ -17,5 +17,4 @@ export interface ServerOptions extends Partial<EngineOptions> {
   readonly project?: string;
 }
 
-/** Where Google's legacy emulator listens, and so where clients look. */
-export const DEFAULT_PORT = 8081;
+export { DEFAULT_PORT } from "../client/address.js";

@@ -1,4 +1,4 @@
-import { DEFAULT_PORT } from "../../server/options.js";
+import { DEFAULT_PORT } from "../../client/address.js";
 import { SetupError } from "../../protocol/status.js";
 import type { KindredCommand } from "../command.js";
 import { lastStartFile, saveEnv } from "../env-file.js";
