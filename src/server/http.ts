@@ -1,7 +1,8 @@
 // Plain HTTP requests, over HTTP/1.1 or HTTP/2.
+import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
-import { encodeUtf8 } from "../protocol/bytes.js";
+import { type Bytes, encodeUtf8 } from "../protocol/bytes.js";
 import { Call } from "../protocol/call.js";
 import { MAX_REQUEST_BYTES } from "../protocol/datastore.js";
 import { invalidArgument, requestTooLarge } from "../protocol/status.js";
@@ -34,13 +35,15 @@ export function httpHandler(router: Router, access: Access, log: Log): HttpHandl
   }
 
   return (request, response) => {
+    // The two kinds of response agree on what is used here, but TypeScript cannot call a union of their overloads.
+    const sink = response as ServerResponse;
     const { url = "" } = request;
     const [path = ""] = url.split("?", 1);
     const call = new Call();
     call.requestMetadata = request.headers;
     const refusal = (error: unknown): HttpReply => errorReply(toStatusError(error, path, log), request.headers);
     let waiting = true;
-    response.on("close", () => {
+    sink.on("close", () => {
       if (waiting) call.cancel();
       waiting = false;
     });
@@ -48,12 +51,18 @@ export function httpHandler(router: Router, access: Access, log: Log): HttpHandl
       .catch(refusal)
       .then((reply) => {
         if (!waiting) return;
-        waiting = false;
         try {
-          send(request, response, reply, call.replyMetadata);
+          sendHead(sink, reply, call.replyMetadata);
         } catch (badHeader) {
-          for (const name of response.getHeaderNames()) response.removeHeader(name);
-          send(request, response, refusal(badHeader));
+          for (const name of sink.getHeaderNames()) sink.removeHeader(name);
+          sendHead(sink, (reply = refusal(badHeader)));
+        }
+        if (typeof reply.body === "string") {
+          waiting = false;
+          sendWhole(request, sink, reply.body);
+        } else {
+          // Once the status has gone out, only a broken stream can tell the reader of a failure.
+          sendParts(sink, reply.body, call).catch((error) => sink.destroy(toStatusError(error, path, log)));
         }
       });
   };
@@ -93,22 +102,31 @@ function readBody(request: Request): Promise<Buffer> {
   });
 }
 
-function send(request: Request, response: Response, reply: HttpReply, metadata?: Record<string, string>): void {
-  // The two kinds of response agree on what is used here, but TypeScript cannot call a union of their overloads.
-  const sink = response as ServerResponse;
+function sendHead(sink: ServerResponse, reply: HttpReply, metadata?: Record<string, string>): void {
   sink.writeHead(reply.status, {
     ...metadata,
     ...reply.headers,
     "content-type": reply.contentType,
-    "content-length": reply.body.length,
+    ...(typeof reply.body === "string" && { "content-length": reply.body.length }),
     "x-content-type-options": "nosniff",
   });
+}
+
+function sendWhole(request: Request, sink: ServerResponse, body: Bytes): void {
   if (request.readableEnded || request.httpVersionMajor === 2) {
-    sink.end(reply.body, "latin1");
+    sink.end(body, "latin1");
   } else {
     // Many clients read only after they have sent everything. Closing on them would lose the answer to a broken pipe.
-    sink.write(reply.body, "latin1");
+    sink.write(body, "latin1");
     request.once("end", () => sink.end());
   }
   request.resume();
+}
+
+async function sendParts(sink: ServerResponse, parts: AsyncIterable<Bytes>, call: Call): Promise<void> {
+  for await (const part of parts) {
+    call.throwIfAbandoned();
+    if (!sink.write(part, "latin1")) await call.waitFor(once(sink, "drain"));
+  }
+  sink.end();
 }

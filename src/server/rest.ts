@@ -1,10 +1,9 @@
 // Google's two ways to call a gRPC method over plain HTTP: with protobuf bodies, and with JSON.
 import type { IncomingHttpHeaders } from "node:http2";
 import { encodeUtf8 } from "../protocol/bytes.js";
-import type { StatusError } from "../protocol/status.js";
+import type { JsonSchema } from "../protocol/json.js";
+import { abridge, type StatusError } from "../protocol/status.js";
 import { bytesField, bytesTag, varintField, varintTag } from "../protocol/wire.js";
-import { abridge } from "./errors.js";
-import type { JsonSchema } from "./json.js";
 import type { HttpReply, HttpRequest, Route, Unary } from "./router.js";
 
 /** Java's client takes an error for INTERNAL unless its type is exactly this. */
@@ -24,13 +23,13 @@ export interface RestMethod {
 }
 
 export function restRoute({ verb, path, unary, bind, loadSchema }: RestMethod): Route {
-  let loading: Promise<[typeof import("./json.js"), JsonSchema]> | undefined;
+  let loading: Promise<[typeof import("../protocol/json.js"), JsonSchema]> | undefined;
 
   async function handle(request: HttpRequest): Promise<HttpReply> {
     const { headers, body, call } = request;
     if (isProtobuf(headers))
       return { status: 200, contentType: PROTOBUF, body: await unary(bind(body, request), call) };
-    const [json, schema] = await (loading ??= Promise.all([import("./json.js"), loadSchema()]));
+    const [json, schema] = await (loading ??= Promise.all([import("../protocol/json.js"), loadSchema()]));
     const reply = await unary(bind(json.readJson(schema, body), request), call);
     return { status: 200, contentType: JSON_UTF8, body: json.writeJson(schema, reply) };
   }

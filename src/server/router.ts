@@ -29,7 +29,8 @@ export interface HttpRequest {
 export interface HttpReply {
   readonly status: number;
   readonly contentType: string;
-  readonly body: Bytes;
+  /** Parts are sent at the reader's pace. They are left unfinished if the reader goes, or unread if it has gone. */
+  readonly body: Bytes | AsyncIterable<Bytes>;
   readonly headers?: Readonly<Record<string, string>>;
 }
 

@@ -4,7 +4,7 @@ import {
   ExplainMetricsSchema,
   type ExplainMetrics,
 } from "../../protocol/generated/full/google/datastore/v1/query_profile_pb.js";
-import { stringifyExactly } from "../../server/json.js";
+import { stringifyExactly } from "../../protocol/json.js";
 import { printable } from "../remote/text.js";
 import type { Batch } from "./batches.js";
 import { print } from "./stdout.js";

@@ -14,7 +14,7 @@ import {
 import { IndexSchema } from "../../protocol/generated/full/google/datastore/admin/v1/index_pb.js";
 import { Operations } from "../../protocol/generated/full/google/longrunning/operations_pb.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
-import type { JsonSchema } from "../json.js";
+import type { JsonSchema } from "../../protocol/json.js";
 import { EntityCounts } from "./entity-counts.js";
 import { definitionOf, indexMessage, operationMessage } from "./messages.js";
 import { OperationLog, type Operation } from "./operation-log.js";
