@@ -9,6 +9,8 @@ import { Port } from "../../src/server/port.js";
 import { restRoute } from "../../src/server/rest.js";
 import { Router } from "../../src/server/router.js";
 
+export const PART_BYTES = 2 ** 16;
+
 export async function startProbe(ips = ["127.0.0.1"]) {
   const logged = [];
   /** Each call that reached a method. A call of Wait also has `release`, and later `abandoned`. */
@@ -60,6 +62,20 @@ export async function startProbe(ips = ["127.0.0.1"]) {
   }
   const bind = (_, { params, query }) => Buffer.from(`${params.id} ${query}`);
   routes.push(restRoute({ verb: "GET", path: /^\/probe\/(?<id>[^/]+)$/, unary: handlers.Echo, bind }));
+
+  /** Sends parts without end, or fails after as many as the query says. Its call also has `sent`, and later `ended`. */
+  async function* parts({ query, call }) {
+    const record = { name: "Parts", call, sent: 0, ended: false };
+    calls.push(record);
+    try {
+      for (; String(record.sent) !== query; record.sent++) yield "x".repeat(PART_BYTES);
+      throw new TypeError("secret detail");
+    } finally {
+      record.ended = true;
+    }
+  }
+  const handle = (request) => ({ status: 200, contentType: "text/plain", body: parts(request) });
+  routes.push({ verb: "POST", path: /^\/probe:Parts$/, audience: "user", handle });
 
   const address = { host: "localhost", ips, port: 0 };
   const port = await Port.open(address, undefined, (line) => logged.push(line));
