@@ -6,13 +6,13 @@ export interface Write {
   readonly key: Bytes;
   /** Null empties the slot. */
   readonly value: Bytes | null;
-  /** Above 0. Without it the value stays until it is evicted. memcached counts whole seconds, and rounds up. */
+  /** Above 0. Without it the value stays until it is evicted. memcached may keep it two seconds longer. */
   readonly ttlSeconds?: number;
   /** Write only if the slot holds exactly this, or for null nothing. The value is its own compare-and-swap token. */
   readonly expected?: Bytes | null;
 }
 
-/** `differs`: the slot did not hold what was expected. `too large`: the back end does not take a value of that size. */
+/** `differs`: the slot did not hold what was expected. `too large`: the back end has no room for a value of that size. */
 export type Outcome = "done" | "differs" | "too large";
 
 /**

@@ -8,7 +8,7 @@
 // it has, its own process does not read that slot.
 import type { Bytes } from "../protocol/bytes.js";
 import { type Clock, wallMicros } from "../protocol/clock.js";
-import { messageOf, UnsentError } from "../protocol/status.js";
+import { messageOf, SetupError, UnsentError } from "../protocol/status.js";
 import type { Outcome, Slots, Write } from "./cache.js";
 import { ENTITY_PREFIX, prefixed } from "./keys.js";
 import { isLock, LOCK_SECONDS, newReadLock, newWriterToken, withoutWriter, withWriter } from "./slot.js";
@@ -50,6 +50,9 @@ export class EntityCache {
   #probing = false;
 
   constructor(cache: Slots, { ttlSeconds = DEFAULT_TTL_SECONDS, clock = wallMicros, log }: EntityCacheOptions = {}) {
+    if (typeof ttlSeconds !== "number" || !(ttlSeconds > 0)) {
+      throw new SetupError(`The cache's ttlSeconds must be a number above 0, not ${ttlSeconds}.`);
+    }
     this.#slots = prefixed(cache, ENTITY_PREFIX);
     this.#updater = new Updater(this.#slots);
     this.#ttlSeconds = ttlSeconds;

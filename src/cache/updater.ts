@@ -54,7 +54,7 @@ export class Updater {
       const values = await this.slots.get(keys);
       const writes = keys.flatMap((key, i) => combine(key, values[i] as Bytes | null, changes.get(key)!) ?? []);
       const outcomes = await this.slots.write(writes);
-      if (outcomes.includes("too large")) throw new StatusError("UNAVAILABLE", "A value is too large for the cache.");
+      if (outcomes.includes("too large")) throw new StatusError("UNAVAILABLE", "The cache has no room for a value.");
       keys = writes.filter((_, i) => outcomes[i] === "differs").map(({ key }) => key);
     }
   }
