@@ -1,39 +1,35 @@
 // What a call costs, under App Engine's price table of 2013 and under today's. Both are counted in either mode.
+import { BILLING_HEADER, type Bill } from "../protocol/bill.js";
 import type { Call } from "../protocol/call.js";
 import type { Query } from "../query/query.js";
-
-/** The reply header that carries a call's bill. */
-const BILLING_HEADER = "kindred-billing";
-
-export interface Operations {
-  readonly reads?: number;
-  readonly writes?: number;
-  readonly deletes?: number;
-  readonly small?: number;
-}
-
-export interface Bill {
-  readonly classic: Operations;
-  readonly current: Operations;
-}
 
 const INDEX_ROWS_PER_READ = 1000;
 
 /** Sends it as a structured-field list: `classic;reads=2;writes=0;small=0, current;reads=1;writes=0;deletes=0;small=0`. */
-export function charge(call: Call, { classic, current }: Bill): void {
+export function charge(call: Call, bill: Bill): void {
+  const { classic, current } = (call.bill = bill);
   call.replyMetadata = {
     [BILLING_HEADER]:
-      `classic;reads=${classic.reads ?? 0};writes=${classic.writes ?? 0};small=${classic.small ?? 0}, ` +
-      `current;reads=${current.reads ?? 0};writes=${current.writes ?? 0};deletes=${current.deletes ?? 0};small=${current.small ?? 0}`,
+      `classic;reads=${classic.reads};writes=${classic.writes};small=${classic.small}, ` +
+      `current;reads=${current.reads};writes=${current.writes};deletes=${current.deletes};small=${current.small}`,
+  };
+}
+
+function readingBill(classicReads: number, classicSmall: number, reads: number, small: number): Bill {
+  return {
+    classic: { reads: classicReads, writes: 0, small: classicSmall },
+    current: { reads, writes: 0, deletes: 0, small },
+    entityWrites: 0,
+    indexWrites: 0,
   };
 }
 
 export function lookupBill(keys: number): Bill {
-  return { classic: { reads: keys }, current: { reads: keys } };
+  return readingBill(keys, 0, keys, 0);
 }
 
 export function allocationBill(ids: number): Bill {
-  return { classic: { small: ids }, current: { small: ids } };
+  return readingBill(0, ids, 0, ids);
 }
 
 export interface Writes {
@@ -46,11 +42,17 @@ export interface Writes {
 }
 
 export function commitBill({ puts, deletes, transformed, changed, indexUpdates }: Writes): Bill {
-  return { classic: { writes: changed + indexUpdates }, current: { reads: transformed, writes: puts, deletes } };
+  return {
+    classic: { reads: 0, writes: changed + indexUpdates, small: 0 },
+    current: { reads: transformed, writes: puts, deletes, small: 0 },
+    entityWrites: changed,
+    indexWrites: indexUpdates,
+  };
 }
 
 /** A query's bill, with the parts that today's is made of. */
-export interface QueryBill extends Bill {
+export interface QueryBill {
+  readonly total: Bill;
   readonly entities: number;
   readonly indexRows: number;
   readonly minimum: number;
@@ -65,18 +67,12 @@ export function queryBill(query: Query, rows: number, indexRowsScanned: number, 
   const [entities, small] = isSmall ? [0, rows] : [rows, 0];
   const reads = entities + Math.ceil(indexRows / INDEX_ROWS_PER_READ);
   const minimum = isSmall || reads === 0 ? base : 0;
-  return {
-    classic: { reads: base + entities, small },
-    current: { reads: reads + minimum, small },
-    entities,
-    indexRows,
-    minimum,
-  };
+  return { total: readingBill(base + entities, small, reads + minimum, small), entities, indexRows, minimum };
 }
 
 /** App Engine had no aggregations. Its `count()` was billed as a keys-only query. */
 export function aggregationBill(rows: number): QueryBill {
   const minimum = Number(rows === 0);
   const reads = Math.ceil(rows / INDEX_ROWS_PER_READ) + minimum;
-  return { classic: { reads: 1, small: rows }, current: { reads }, entities: 0, indexRows: rows, minimum };
+  return { total: readingBill(1, rows, reads, 0), entities: 0, indexRows: rows, minimum };
 }

@@ -6,6 +6,7 @@ import {
   ReserveIdsRequestSchema,
 } from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import { bytesField, bytesTag } from "../protocol/wire.js";
+import { begin } from "./activity.js";
 import { allocationBill, charge } from "./billing.js";
 import type { Context } from "./context.js";
 import * as ids from "./ids.js";
@@ -18,6 +19,7 @@ export async function allocateIds({ store }: Context, bytes: Uint8Array, call: C
   const request = decode(AllocateIdsRequestSchema, bytes);
   const database = databaseOf(request, call);
   const keys = request.keys.map((key) => readKey(toBytes(key), database, KeyUses.allocate));
+  begin(call, keys[0]?.partition ?? database).keys = keys;
   const allocated = await store.update((batch) => ids.allocateIds(batch, database, "scattered", keys, call));
   charge(call, allocationBill(keys.length));
   return allocated.map(({ partition, path }) => bytesField(KEY, writeKey(partition, path))).join("");
@@ -27,6 +29,7 @@ export async function reserveIds({ store }: Context, bytes: Uint8Array, call: Ca
   const request = decode(ReserveIdsRequestSchema, bytes);
   const database = databaseOf(request, call);
   const keys = request.keys.map((key) => readKey(toBytes(key), database, KeyUses.change));
+  begin(call, keys[0]?.partition ?? database).keys = keys;
   await store.update((batch) => ids.reserveIds(batch, database, keys));
   return "";
 }

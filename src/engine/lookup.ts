@@ -12,6 +12,7 @@ import { invalidArgument } from "../protocol/status.js";
 import { bytesField, bytesTag } from "../protocol/wire.js";
 import { applyMask } from "../query/results.js";
 import { GROUP_KIND, isStatisticsKind, virtualRecord } from "../query/virtual/kinds.js";
+import { beginRead, noteView } from "./activity.js";
 import { charge, lookupBill } from "./billing.js";
 import type { Context } from "./context.js";
 import { withView } from "./open-view.js";
@@ -35,8 +36,11 @@ export async function lookup(context: Context, bytes: Uint8Array, call: Call): P
   }
   const keys = distinct(request.keys.map((key) => readKey(toBytes(key), database, KeyUses.lookup)));
   const mask = maskOf(request.propertyMask, context.rules);
+  const activity = beginRead(call, keys[0]?.partition ?? database, request.readOptions);
+  activity.keys = keys;
 
   return withView(context, database, request.readOptions, { type: "keys", addresses: keys }, call, async (view) => {
+    noteView(activity, view);
     // Every key comes back in one form or another, so the entities get the room that the keys leave.
     let room = keys.reduce(
       (left, { partition }) => left - partition.wire.length - KEY_WRAPPING_BYTES,
@@ -45,6 +49,7 @@ export async function lookup(context: Context, bytes: Uint8Array, call: Call): P
     const records = await view.records(keys, Math.max(room, 0));
     let reply = "";
     let answered = 0;
+    let found = 0;
     for (; answered < records.length; answered++) {
       const key = keys[answered]!;
       const record = isReserved(key.kind) ? await virtualEntity(context, view, key, call) : records[answered];
@@ -52,10 +57,13 @@ export async function lookup(context: Context, bytes: Uint8Array, call: Call): P
       room -= result?.length ?? 0;
       if (result !== undefined && room < 0 && answered > 0) break;
       reply += result ? bytesField(FOUND, result) : bytesField(MISSING, bareResult(joinEntity(keyOf(key)), view.time));
+      if (result) found++;
       view.noteRecord(key, records[answered]);
     }
     for (const key of keys.slice(answered)) reply += bytesField(DEFERRED, keyOf(key));
     if (view.begun) reply += bytesField(TRANSACTION, view.begun);
+    if (answered < keys.length) activity.keys = keys.slice(0, answered);
+    activity.found = found;
     charge(call, lookupBill(answered));
     return reply + bytesField(READ_TIME, writeTime(view.time));
   });

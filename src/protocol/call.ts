@@ -1,10 +1,15 @@
 import { setImmediate } from "node:timers/promises";
+import type { Activity } from "./activity.js";
+import type { Bill } from "./bill.js";
 import { StatusError } from "./status.js";
 
 /** The longest delay that `setTimeout` takes. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** How long one call may keep the others waiting. */
 const SLICE_MS = 1;
+
+/** With any value, this request header marks a call as an operator's look at the data, not the application's work. */
+export const BROWSE_HEADER = "kindred-browse";
 
 /**
  * What travels with one call besides its request. It stands in for AbortSignal, which costs more to create than a
@@ -17,12 +22,21 @@ export class Call {
   requestMetadata: Readonly<Record<string, string | string[] | undefined>> | undefined = undefined;
   /** Headers that the callee wants sent with the reply. */
   replyMetadata: Record<string, string> | undefined = undefined;
+  /** What it cost, once an engine in this process has answered it. Nothing if it was free or failed. */
+  bill: Bill | undefined = undefined;
+  /** What an engine in this process did for it. */
+  activity: Activity | undefined = undefined;
   #cancelled = false;
   #sliceEnd: number | undefined;
   #onCancel: (() => void) | undefined;
 
   /** @param deadline When the caller stops waiting, in the terms of `performance.now()`. */
   constructor(public deadline = Infinity) {}
+
+  /** Such a call leaves no mark: not in the index file, not as the use of an index, and not in the traces. */
+  get isBrowsing(): boolean {
+    return this.requestMetadata?.[BROWSE_HEADER] !== undefined;
+  }
 
   /** Records that the caller has gone away. */
   cancel(): void {

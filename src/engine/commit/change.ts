@@ -20,6 +20,8 @@ export class Change {
   /** For the indexes, after `finish`, if anything changed. */
   before: IndexedValues | undefined = undefined;
   after: IndexedValues | undefined = undefined;
+  /** How many properties it has, after `finish`, if it was written. */
+  width = 0;
 
   readonly #stored: RecordParts | undefined;
   /** Nothing while the entity does not exist. Until a mutation sets them, they are the stored ones. */
@@ -76,6 +78,7 @@ export class Change {
         ? { version: now.version, updateTime: now.updateTime, createTime: stored.createTime }
         : now;
       this.record = joinRecord(this.stamp, entity);
+      this.width = properties.length;
       this.after = new IndexedValues(path, properties);
     } else this.stamp = undefined;
     if (stored) this.before = new IndexedValues(path, splitEntity(stored.entity).properties);

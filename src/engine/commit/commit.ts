@@ -11,6 +11,7 @@ import {
 import { invalidArgument } from "../../protocol/status.js";
 import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
 import type { Batch } from "../../store/store.js";
+import { begin } from "../activity.js";
 import { charge, commitBill } from "../billing.js";
 import type { Context } from "../context.js";
 import { databaseOf, decode } from "../request.js";
@@ -42,6 +43,8 @@ export async function commit(context: Context, bytes: Uint8Array, call: Call): P
   const request = decode(CommitRequestSchema, bytes);
   const database = databaseOf(request, call);
   const { case: selector, value } = request.transactionSelector;
+  const activity = begin(call, database);
+  if (selector) activity.transaction = selector === "transaction" ? value : "";
   if (!(request.mode in Mode)) throw invalidArgument(`Unknown commit mode ${request.mode}.`);
   if (request.mode === Mode.NON_TRANSACTIONAL) {
     if (selector) throw invalidArgument("non-transaction commit cannot specify a transaction");
@@ -75,7 +78,9 @@ async function commitMutations(
   if (transaction?.readOnly) throw invalidArgument("Cannot modify entities in a read-only transaction.");
 
   const mutations = await readMutations(request.mutations, database, context.rules, transactional, call);
-  const { time, outcomes, changes, indexUpdates, historyBytes } = await writeInTurn(
+  const activity = call.activity!;
+  activity.keys = mutations.map(({ key }) => key);
+  const { time, outcomes, changes, tallies, historyBytes } = await writeInTurn(
     context,
     database,
     mutations,
@@ -84,6 +89,9 @@ async function commitMutations(
     call,
   );
   context.retention.add(historyBytes);
+  activity.keys = outcomes.map(({ change }) => change.key);
+  activity.changes = tallies;
+  const indexUpdates = tallies.reduce((sum, tally) => sum + tally.indexUpdates, 0);
 
   let reply = "";
   let [deletes, transformed] = [0, 0];

@@ -4,7 +4,7 @@ import { topLevel } from "../../data/canonical.js";
 import { addressId, type Key } from "../../data/key.js";
 import type { Database } from "../../data/partition.js";
 import { stampAt } from "../../data/record.js";
-import { checkIndexLimits, countIndexUpdates } from "../../index/entries.js";
+import { checkIndexLimits } from "../../index/entries.js";
 import { IndexWriter } from "../../index/index-writer.js";
 import { entityTable, groupTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
@@ -17,6 +17,7 @@ import { readRecords } from "../records.js";
 import { groupsOf } from "../transactions/groups.js";
 import { Change } from "./change.js";
 import type { Mutation } from "./mutation.js";
+import { Tally } from "./tally.js";
 
 /** How many entities to handle between looks at the clock. */
 const STRIDE = 16;
@@ -33,7 +34,8 @@ export interface Written {
   readonly outcomes: readonly Outcome[];
   /** One for each entity that is now different. */
   readonly changes: readonly Change[];
-  readonly indexUpdates: number;
+  /** One for each kind that has such entities. */
+  readonly tallies: readonly Tally[];
   readonly historyBytes: number;
 }
 
@@ -70,10 +72,11 @@ export async function writeMutations(
     if (mutations[i]!.first === i && change.finish(now, place)) changes.push(change);
   }
 
-  let [indexUpdates, historyBytes] = [0, 0];
+  const tallies: Tally[] = [];
+  let historyBytes = 0;
   for (const ofKind of byKind(changes)) {
     const { partition, kind } = ofKind[0]!.key;
-    indexUpdates += await writeKind(context, batch, ofKind, call);
+    tallies.push(await writeKind(context, batch, ofKind, call));
     historyBytes += recordChanges(
       batch,
       partition,
@@ -84,7 +87,7 @@ export async function writeMutations(
   if (context.rules.entityGroups) {
     for (const { partition, path } of groupsOf(keys).values()) batch.put(groupTable(partition), path, String(time));
   }
-  return { time, outcomes, changes, indexUpdates, historyBytes };
+  return { time, outcomes, changes, tallies, historyBytes };
 }
 
 async function completeKeys(
@@ -114,21 +117,21 @@ function byKind(changes: readonly Change[]): Iterable<readonly Change[]> {
   return groups.values();
 }
 
-/** Writes changes that share a partition and a kind. Gives the number of index updates. */
-async function writeKind(context: Context, batch: Batch, changes: readonly Change[], call: Call): Promise<number> {
+/** Writes changes that share a partition and a kind. */
+async function writeKind(context: Context, batch: Batch, changes: readonly Change[], call: Call): Promise<Tally> {
   const { partition, kind } = changes[0]!.key;
   const indexes = await context.indexes.catalogue.of(batch, partition, kind);
   const writer = new IndexWriter(batch, partition, kind, indexes);
   const table = entityTable(partition);
-  let indexUpdates = 0;
+  const tally = new Tally(kind, indexes, context.rules);
   for (let i = 0; i < changes.length; i++) {
     if (i % STRIDE === STRIDE - 1 && call.isPauseDue()) await call.pause();
-    const { key, record, before, after } = changes[i]!;
+    const { key, record, before, after, width } = changes[i]!;
     if (after) checkIndexLimits(key, after, indexes, context.rules);
     if (record === undefined) batch.delete(table, key.path);
     else batch.put(table, key.path, record);
     writer.update(before, after);
-    indexUpdates += countIndexUpdates(before, after, indexes, context.rules);
+    tally.add(before, after, width);
   }
-  return indexUpdates;
+  return tally;
 }

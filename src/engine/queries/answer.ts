@@ -1,4 +1,5 @@
 // What the requests and replies of RunQuery and RunAggregationQuery have in common.
+import type { QueryActivity } from "../../protocol/activity.js";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import type {
@@ -9,7 +10,8 @@ import { invalidArgument } from "../../protocol/status.js";
 import { bytesField, bytesTag } from "../../protocol/wire.js";
 import type { QueryScope } from "../../query/filter.js";
 import type { Query } from "../../query/query.js";
-import type { Window } from "../../query/window.js";
+import type { Walk, Window } from "../../query/window.js";
+import { beginRead, noteView } from "../activity.js";
 import { charge, type QueryBill } from "../billing.js";
 import type { Context } from "../context.js";
 import { withView, type Target } from "../open-view.js";
@@ -34,8 +36,7 @@ export interface Outcome {
   readonly batch: Bytes;
   readonly results: number;
   readonly bill: QueryBill;
-  /** False if the client will ask for another batch. */
-  readonly isLast: boolean;
+  readonly walk: Walk;
 }
 
 export async function readQuestion(
@@ -49,7 +50,7 @@ export async function readQuestion(
   const partition = database.partition(id?.projectId ?? "", id?.databaseId ?? "", id?.namespaceId ?? "");
   database.checkHolds(partition);
   if (!queryType.case) throw invalidArgument(`The request has neither a structured ${expected} nor a gql_query.`);
-  if (explainOptions) checkSupported(rules.explain, "explain_options", rules);
+  if (explainOptions && !call.isBrowsing) checkSupported(rules.explain, "explain_options", rules);
   const gql = queryType.case === "gqlQuery" ? queryType.value : undefined;
   const translated = gql && (await import("../../query/gql/gql.js")).translateGql(gql, partition, expected);
   return { request, scope: { database, partition, rules }, translated };
@@ -65,15 +66,22 @@ export function answer(
   execute: (run: QueryRun, view: View) => Promise<Outcome>,
 ): Promise<Bytes> {
   const { readOptions, explainOptions } = request;
+  const activity = beginRead(call, scope.partition, readOptions);
+  const progress: QueryActivity = (activity.query = { asked: query, window, ranges: undefined, rows: undefined });
   return withView(context, scope.database, readOptions, targetOf(query), call, async (view) => {
+    noteView(activity, view);
     const run = await QueryRun.plan(context, view, query, window, call);
+    progress.ranges = run.plan.ranges;
     let reply = translated ? bytesField(QUERY, toBytes(translated)) : "";
     if (view.begun) reply += bytesField(TRANSACTION, view.begun);
     if (explainOptions && !explainOptions.analyze) return reply + bytesField(EXPLAIN_METRICS, await run.explain());
 
     const outcome = await execute(run, view);
-    charge(call, outcome.bill);
-    if (explainOptions && outcome.isLast) reply += bytesField(EXPLAIN_METRICS, await run.explain(outcome));
+    const { skipped, end } = outcome.walk;
+    progress.rows = { scanned: run.indexRowsScanned, skipped, returned: outcome.results, more: end !== "rows" };
+    charge(call, outcome.bill.total);
+    // After a full batch the client asks for another, and the metrics come with the last.
+    if (explainOptions && end !== "full") reply += bytesField(EXPLAIN_METRICS, await run.explain(outcome));
     return bytesField(BATCH, outcome.batch) + reply;
   });
 }

@@ -24,7 +24,9 @@ export async function planQuery(
   cursorOrder: Order | undefined,
   call: Call,
 ): Promise<Plan> {
-  const { rules, indexFile, requireIndexes } = context;
+  const { rules, requireIndexes } = context;
+  const { isBrowsing } = call;
+  const indexFile = isBrowsing ? undefined : context.indexFile;
   for (;;) {
     const indexes = await context.indexes.catalogue.of(view.snapshot, query.partition, kind);
     const shape = chooseShape(query, kind, indexes, rules, cursorOrder);
@@ -38,7 +40,8 @@ export async function planQuery(
     if (!undeclared || !(await indexFile?.add(undeclared))) {
       const outcome = plan(query, kind, shape, indexes);
       if (!("type" in outcome)) {
-        for (const [index, suffixLength] of outcome.composites) await context.indexes.noteUse(index, suffixLength);
+        for (const [index, suffixLength] of isBrowsing ? [] : outcome.composites)
+          await context.indexes.noteUse(index, suffixLength);
         return outcome;
       }
       await overcome(context, query.partition, outcome, call);

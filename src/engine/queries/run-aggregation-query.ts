@@ -49,12 +49,12 @@ export async function runAggregationQuery(context: Context, bytes: Uint8Array, c
 
   return answer(context, question, query, window, call, async (run, view) => {
     const aggregator = new Aggregator(aggregations, run.plan.shape.order);
-    const { skipped, taken } = await run.walk(false, (rows) => (aggregator.add(rows), rows.length));
+    const walk = await run.walk(false, (rows) => (aggregator.add(rows), rows.length));
     const properties = aggregator.results().map((property) => mapEntry(AGGREGATE_PROPERTY, property));
     const batch =
       bytesField(AGGREGATION_RESULT, properties.join("")) +
       varintField(MORE_RESULTS, MoreResults.NO_MORE_RESULTS) +
       bytesField(READ_TIME, writeTime(view.time));
-    return { batch, results: 1, bill: aggregationBill(skipped + taken), isLast: true };
+    return { batch, results: 1, bill: aggregationBill(walk.skipped + walk.taken), walk };
   });
 }

@@ -64,7 +64,7 @@ export async function runQuery(context: Context, bytes: Uint8Array, call: Call):
     let batch = encoded + describeBatch(run, query, window, walk, toBytes(message.startCursor));
     if (!view.isStale) batch += varintField(SNAPSHOT_VERSION, view.time) + bytesField(READ_TIME, writeTime(view.time));
     const bill = queryBill(query, walk.skipped + count, run.indexRowsScanned, window.start?.continuing ?? false);
-    return { batch, results: count, bill, isLast: walk.end !== "full" };
+    return { batch, results: count, bill, walk };
   });
 }
 

@@ -83,12 +83,12 @@ export class QueryRun {
     return explain(this.plan, {
       results,
       milliseconds,
-      reads: bill.current.reads ?? 0,
+      reads: bill.total.current.reads,
       entitiesScanned: this.#reading?.entities ?? 0,
       indexRowsScanned: this.indexRowsScanned,
       entitiesBillable: bill.entities,
       indexRowsBillable: bill.indexRows,
-      smallOperations: bill.current.small ?? 0,
+      smallOperations: bill.total.current.small,
       minimumCost: bill.minimum,
     });
   }
