@@ -5,7 +5,7 @@ import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { type Datastore, DATASTORE_METHODS, type DatastoreMethod, MAX_REQUEST_BYTES } from "../protocol/datastore.js";
 import { encodeTimeout, frameArray } from "../protocol/grpc-framing.js";
-import { requestTooLarge, SetupError, StatusError } from "../protocol/status.js";
+import { requestTooLarge, SetupError, StatusError, UnsentError } from "../protocol/status.js";
 import type { Exchange } from "./connection.js";
 import { type Endpoint, findEndpoint } from "./endpoint.js";
 import { addRequestMetadata } from "./metadata.js";
@@ -48,6 +48,7 @@ export function connect(options: ClientOptions): Client {
 interface Progress {
   readonly deadline: number;
   abandoned: boolean;
+  /** The latest attempt that may have reached the server. */
   exchange: Exchange | undefined;
 }
 
@@ -67,19 +68,22 @@ class Channel {
 
   async call(method: DatastoreMethod, path: string, request: Uint8Array, call: Call): Promise<Bytes> {
     if (request.length > MAX_REQUEST_BYTES) throw requestTooLarge();
-    call.throwIfAbandoned();
     const hasDeadline = call.deadline !== Infinity;
     const deadline = hasDeadline ? call.deadline : performance.now() + this.timeoutMs;
     const progress: Progress = { deadline, abandoned: false, exchange: undefined };
     let timer: NodeJS.Timeout | undefined;
     this.#enter();
     try {
+      call.throwIfAbandoned();
       return await call.waitFor(
         new Promise<Bytes>((resolve, reject) => {
           if (!hasDeadline) timer = setTimeout(() => reject(this.#timedOut()), this.timeoutMs);
           this.#attempts(method, path, request, call, progress).then(resolve, reject);
         }),
       );
+    } catch (error) {
+      if (progress.exchange || !(error instanceof StatusError) || error instanceof UnsentError) throw error;
+      throw new UnsentError(error.status, error.message);
     } finally {
       clearTimeout(timer);
       progress.abandoned = true;
@@ -140,6 +144,8 @@ class Channel {
           await this.#pool.grow();
         }
       } catch (error) {
+        // Only a call that is safe to repeat gets this far after an attempt that did arrive.
+        if (error instanceof UnsentError) progress.exchange = undefined;
         const wait = mayRetry(method, request, error) ? backoffMs(retries, this.#pool.hasConnected) : undefined;
         if (wait === undefined || performance.now() + wait >= progress.deadline) throw error;
         await sleep(wait, undefined, { ref: false });

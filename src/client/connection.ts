@@ -122,6 +122,7 @@ export class Connection {
         else if (code !== undefined || !String(received["content-type"]).startsWith("application/grpc")) {
           reject(refusal(received, this.endpoint));
           if (code === undefined) abandon();
+          else finish();
         }
       };
       stream.on("response", onHeaders).on("trailers", onHeaders);

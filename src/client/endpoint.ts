@@ -74,5 +74,8 @@ function googleHeaders(
 
 async function defaultCredentials(projectId: string): Promise<Credentials> {
   const { GoogleAuth } = await loadPeer("google-auth-library", "Google Cloud", () => import("google-auth-library"));
-  return new GoogleAuth({ projectId, scopes: GOOGLE_SCOPE });
+  const auth = new GoogleAuth({ projectId, scopes: GOOGLE_SCOPE });
+  // As in Google's own client, a service account then signs its tokens itself, and saves a round trip.
+  auth.useJWTAccessWithScope = true;
+  return auth;
 }

@@ -24,7 +24,7 @@ export type Status = keyof typeof STATUSES;
 
 /** A refusal that the caller is meant to read. Any other error that escapes a call is a bug of ours. */
 export class StatusError extends Error {
-  override readonly name = "StatusError";
+  override readonly name: string = "StatusError";
 
   constructor(
     readonly status: Status,
