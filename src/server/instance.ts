@@ -3,12 +3,15 @@
 import { type Engine, openEngine } from "../engine/engine.js";
 import type { EngineOptions } from "../engine/options.js";
 import type { Datastore } from "../protocol/datastore.js";
+import type { TraceOptions } from "../trace/options.js";
+import { Recorder } from "../trace/recorder.js";
 
-export type InstanceOptions = EngineOptions;
+export type InstanceOptions = EngineOptions & TraceOptions;
 
 export interface Instance {
   readonly engine: Engine;
-  /** Where users' calls go. */
+  readonly recorder: Recorder;
+  /** Where users' calls go. They are recorded. */
   readonly datastore: Datastore;
   /** Erases all data. */
   reset(): Promise<void>;
@@ -17,6 +20,13 @@ export interface Instance {
 
 /** Throws a SetupError, and leaves nothing open, if it cannot. */
 export async function openInstance(options: InstanceOptions): Promise<Instance> {
+  const recorder = new Recorder(options);
   const engine = await openEngine(options);
-  return { engine, datastore: engine, reset: () => engine.reset(), close: () => engine.close() };
+  return {
+    engine,
+    recorder,
+    datastore: recorder.wrap(engine),
+    reset: () => engine.reset(),
+    close: () => engine.close(),
+  };
 }

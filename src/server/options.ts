@@ -1,6 +1,7 @@
 import type { EngineOptions } from "../engine/options.js";
+import type { TraceOptions } from "../trace/options.js";
 
-export interface ServerOptions extends Partial<EngineOptions> {
+export interface ServerOptions extends Partial<EngineOptions>, TraceOptions {
   /** Where to listen: `HOST:PORT`, `[IPV6]:PORT`, `HOST` or `:PORT`. Port 0 picks a free one. Default `127.0.0.1:0`. */
   readonly hostPort?: string;
   /** A file of bearer tokens, one a line. Requests must then carry one of them. */

@@ -12,6 +12,7 @@ import type { ServerOptions } from "./options.js";
 import { Port } from "./port.js";
 import { Router } from "./router.js";
 import { testingService } from "./testing.js";
+import { tracesService } from "./traces/service.js";
 
 export interface Server extends AsyncDisposable {
   /** The address with its real port, as `DATASTORE_EMULATOR_HOST` takes it. */
@@ -75,6 +76,7 @@ export async function serveInstance(options: ServerOptions): Promise<{ server: S
     datastoreService(instance.datastore),
     controlService({ durable: engine.durable, reset, shutDown }, log),
     testingService(engine, options),
+    tracesService(instance.recorder, { ...options, store }),
     ...adminServices(engine.indexes, options.indexFile),
   ];
   port.serve(new Router([...services, healthService(services, stopping)]), access);
