@@ -1,0 +1,141 @@
+// Which queues one database has: those of the queue file, those made through the API, and the built-in ones.
+import { mutation } from "../messages/requests.js";
+import { StatusError } from "../protocol/status.js";
+import { APP_ENGINE_SETTINGS, CLOUD_TASKS_SETTINGS, CRON_QUEUE, DEFAULT_QUEUE, ownQueueOf } from "./queue.js";
+import type { Queue, QueueSettings } from "./queue.js";
+import { decodeRecord, encodeRecord, keyOf, KINDS, valuesOf } from "./records.js";
+import type { Setting } from "./setting.js";
+import { ifVersion, type Table } from "./table.js";
+
+/** Stored as JSON, in format 1. */
+export interface QueueRecord {
+  readonly name: string;
+  /** Only if it was made through the API. */
+  readonly settings?: QueueSettings;
+  readonly paused?: boolean;
+  readonly purged?: number;
+  readonly deleted?: number;
+  /** Only in the record of the queue file. */
+  readonly declared?: Record<string, QueueSettings>;
+}
+
+const FILE_RECORD = "*file";
+/** How long a change by another process may go unnoticed. */
+const SHARED_CACHE_MS = 1000;
+
+export class Directory {
+  #records: Promise<Map<string, QueueRecord>> | undefined;
+  #expiry = Infinity;
+  /** The file's queues as they were last written to the database. */
+  #published: { declared: Setting["declared"]; done: Promise<void> } | undefined;
+
+  constructor(
+    private readonly table: Table,
+    private readonly setting: Setting,
+  ) {}
+
+  /** Any name gives a queue; an unknown one is `dropped`. `handler` is that of a task which it has, or is to get. */
+  async get(name: string, handler = ""): Promise<Queue> {
+    const records = await this.#read();
+    const { settings: created, paused, purged, deleted } = records.get(name) ?? {};
+    const state = paused ? "paused" : "running";
+    const declared = this.#declared(records);
+    const inFile = declared?.get(name);
+    if (inFile) return { ...inFile, name, origin: "file", state, purged };
+    if (created) return { ...created, name, origin: "api", state, purged };
+    if (name === DEFAULT_QUEUE && !deleted) return { ...APP_ENGINE_SETTINGS, name, origin: "builtIn", state, purged };
+    // A client that knows of no queue file cannot tell a mistake from a queue of the server's file. The server can.
+    const isHandlers = handler !== "" && (name === ownQueueOf(handler) || (this.setting.remote && !declared));
+    if (isHandlers || name === CRON_QUEUE) return { ...CLOUD_TASKS_SETTINGS, name, origin: "builtIn", state, purged };
+    return { ...APP_ENGINE_SETTINGS, name, origin: "dropped", state: "disabled", purged };
+  }
+
+  /** Those of the file, in its order, and then those that have a record. */
+  async names(): Promise<string[]> {
+    const records = await this.#read();
+    const recorded = [...records.values()].filter(({ name, deleted }) => name !== FILE_RECORD && !deleted);
+    return [...(this.#declared(records)?.keys() ?? []), ...recorded.map(({ name }) => name)];
+  }
+
+  async has(name: string): Promise<boolean> {
+    const record = (await this.#read()).get(name);
+    return record !== undefined && !record.deleted;
+  }
+
+  /** `change` may be called again, if another write comes between. */
+  async update(name: string, change: (record: QueueRecord) => QueueRecord): Promise<void> {
+    const key = keyOf(this.table.partition, KINDS.queue, name);
+    await updateRecord(this.table, key, (record: QueueRecord = { name }) => change(record));
+    this.forget();
+  }
+
+  /** Leaves the queue file in the database, for programs that run their own handlers through this server. */
+  publish(): Promise<void> {
+    const { declared } = this.setting;
+    if (this.#published && this.#published.declared === declared) return this.#published.done;
+    const record = { name: FILE_RECORD, declared: Object.fromEntries(declared ?? []) };
+    const done = this.update(FILE_RECORD, () => record).catch((error: unknown) => {
+      this.#published = undefined;
+      throw error;
+    });
+    this.#published = { declared, done };
+    return done;
+  }
+
+  /** Brings a copy that an earlier `publish` left up to date. */
+  async republish(): Promise<void> {
+    if (!this.setting.remote && (await this.#read()).has(FILE_RECORD)) await this.publish();
+  }
+
+  forget(): void {
+    this.#records = undefined;
+  }
+
+  #declared(records: ReadonlyMap<string, QueueRecord>): Setting["declared"] {
+    const { declared, remote } = this.setting;
+    const published = remote && !declared ? records.get(FILE_RECORD)?.declared : undefined;
+    return published ? new Map(Object.entries(published)) : declared;
+  }
+
+  #read(): Promise<Map<string, QueueRecord>> {
+    if (this.#records && performance.now() < this.#expiry) return this.#records;
+    if (this.setting.shared) this.#expiry = performance.now() + SHARED_CACHE_MS;
+    return (this.#records = this.#query().catch((error: unknown) => {
+      this.forget();
+      throw error;
+    }));
+  }
+
+  async #query(): Promise<Map<string, QueueRecord>> {
+    const records = new Map<string, QueueRecord>();
+    for (let start = ""; ;) {
+      const { results, more, end } = await this.table.query({ kind: KINDS.queue, start });
+      for (const { entity } of results) {
+        const record = decodeRecord<QueueRecord>(valuesOf(entity));
+        records.set(record.name, record);
+      }
+      if (more !== "unfinished") return records;
+      start = end;
+    }
+  }
+}
+
+/** Reads a record, which may be missing, and writes what `change` makes of it, again if another write came between. */
+export async function updateRecord<Content extends object>(
+  table: Table,
+  key: string,
+  change: (content: Content | undefined) => Content,
+): Promise<void> {
+  for (;;) {
+    const [found] = await table.lookup([key]);
+    const entity = encodeRecord(key, change(found && decodeRecord<Content>(valuesOf(found.entity))));
+    try {
+      const write = found ? ifVersion(mutation("upsert", entity), found.version) : mutation("insert", entity);
+      if ((await table.commit([write]))[0] !== undefined) return;
+    } catch (error) {
+      if (!isTaken(error)) throw error;
+    }
+  }
+}
+
+export const isTaken = (error: unknown): boolean => error instanceof StatusError && error.status === "ALREADY_EXISTS";

@@ -1,0 +1,104 @@
+// Runs the tasks that a dispatcher holds leases on, and works out what becomes of each.
+import { type Queue, tombstoneSeconds } from "../queue.js";
+import { backoffSeconds, isExhausted, overrideRetry } from "../retry.js";
+import type { Delivery, Outcome, Setting } from "../setting.js";
+import { DEFAULT_DEADLINE_SECONDS, idOf, isAppEngineStyle, remainsOf, type Task } from "../task.js";
+import type { Lease, Leases } from "./leases.js";
+
+/** How long closing waits for attempts to end by themselves, and then for their leases to be given back. */
+const GRACE_MS = 1000;
+
+export interface Report {
+  /** As it was when the attempt began. */
+  readonly task: Task;
+  readonly outcome: Outcome;
+  /** Resolves when the outcome is stored. */
+  readonly stored: Promise<void>;
+}
+
+export class Attempts {
+  readonly #running = new Set<Delivery>();
+  readonly #unfinished = new Set<Promise<void>>();
+
+  constructor(
+    private readonly leases: Leases,
+    private readonly setting: Setting,
+  ) {}
+
+  /** Resolves when the work has stopped. Never rejects. */
+  run(lease: Lease, queue: Queue): Promise<Report> {
+    const report = this.#run(lease, queue);
+    const finished: Promise<void> = report
+      .then(({ stored }) => stored)
+      .then(() => void this.#unfinished.delete(finished));
+    this.#unfinished.add(finished);
+    return report;
+  }
+
+  /** Gives attempts a moment to end, and stops the rest. Those that do stop are left to be retried at once. */
+  async close(): Promise<void> {
+    await this.#waitBriefly();
+    for (const delivery of this.#running)
+      delivery.abort(new Interruption("Its dispatcher stopped during the attempt."));
+    await this.#waitBriefly();
+  }
+
+  async #waitBriefly(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await Promise.race([Promise.all(this.#unfinished), new Promise((end) => (timer = setTimeout(end, GRACE_MS)))]);
+    clearTimeout(timer);
+  }
+
+  async #run(lease: Lease, queue: Queue): Promise<Report> {
+    const { send, handlers, clock, log } = this.setting;
+    const { task } = lease.stored;
+    const { result, abort } = task.handler ? handlers!.deliver(task) : send!(task, queue.target ?? task.service);
+    let reason: Error | undefined;
+    const delivery: Delivery = { result, abort: (given) => abort((reason ??= given)) };
+    const { deadlineSeconds = DEFAULT_DEADLINE_SECONDS } = task;
+    const timer = setTimeout(
+      () => delivery.abort(new Timeout(`The attempt passed its deadline of ${deadlineSeconds} s.`)),
+      deadlineSeconds * 1000,
+    ).unref();
+    lease.onLost = ({ message }) => delivery.abort(new Interruption(message));
+    this.#running.add(delivery);
+    let outcome = await result;
+    this.#running.delete(delivery);
+    lease.onLost = undefined;
+    clearTimeout(timer);
+
+    const now = clock();
+    if (outcome.error === undefined) {
+      return { task, outcome, stored: this.leases.end(lease, remainsOf(task, now + tombstoneSeconds(queue) * 1e6)) };
+    }
+    if (reason) outcome = { error: reason.message, cause: reason, timedOut: reason instanceof Timeout };
+    const next = afterFailure(task, queue, outcome, now);
+    if (next.state === "failed") log(`Task ${idOf(task)} has failed, and is kept: ${JSON.stringify(outcome.error)}`);
+    return { task, outcome, stored: this.leases.end(lease, next) };
+  }
+}
+
+class Timeout extends Error {}
+
+/** The attempt was stopped through no fault of the task. */
+class Interruption extends Error {}
+
+function afterFailure(task: Task, queue: Queue, outcome: Outcome, now: number): Task {
+  const { status, error, timedOut, permanent, cause, retryAfterSeconds = 0 } = outcome;
+  const { eta, started = now, attempts, firstAttempt } = task;
+  const isAnswered = status !== undefined || (task.handler !== undefined && !timedOut);
+  const isExecuted = isAnswered && (isAppEngineStyle(task) || (status ?? 0) < 500);
+  const tried: Task = {
+    ...task,
+    started: undefined,
+    responses: task.responses + Number(isAnswered),
+    executions: task.executions + Number(isExecuted),
+    lastFailure: { scheduled: eta, started, ended: now, status, timedOut, error },
+  };
+  if (cause instanceof Interruption) return { ...tried, state: "pending", due: now };
+  const retry = overrideRetry(queue.retry, task.retry);
+  const ageSeconds = (now - (firstAttempt?.started ?? now)) / 1e6;
+  if (permanent || isExhausted(retry, attempts, ageSeconds)) return { ...tried, state: "failed", due: now };
+  const due = now + Math.ceil(Math.max(backoffSeconds(retry, attempts), retryAfterSeconds) * 1e6);
+  return { ...tried, state: "pending", due, eta: due };
+}

@@ -1,0 +1,66 @@
+// What every instance has of task queues. The rest is loaded when an option, a commit or stored data calls for it.
+import { AsyncResource } from "node:async_hooks";
+import { DATASTORE_METHODS, type Datastore } from "../protocol/datastore.js";
+import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
+import type { DatabaseName } from "./setting.js";
+import type { Tasks, TasksOptions } from "./tasks.js";
+
+const NAMESPACE = Buffer.from(TASK_NAMESPACE);
+
+export class TaskHost {
+  readonly #background = new AsyncResource("KindredTasks");
+  #loading: Promise<Tasks> | undefined;
+  #port: number | undefined;
+
+  /** @param datastore For the dispatchers' own calls. */
+  constructor(
+    private readonly datastore: Datastore,
+    private readonly options: TasksOptions,
+  ) {}
+
+  /** Checks the options, and takes up the tasks of the databases that have some. Throws a SetupError. */
+  async start(databases: readonly DatabaseName[]): Promise<void> {
+    const { queueFile, cronFile, taskTarget, taskAllowHost, taskSecretFile } = this.options;
+    if ((databases[0] ?? queueFile ?? cronFile ?? taskTarget ?? taskAllowHost ?? taskSecretFile) === undefined) return;
+    const tasks = await this.load();
+    for (const database of databases) tasks.of(database);
+  }
+
+  load(): Promise<Tasks> {
+    return (this.#loading ??= import("./tasks.js").then(async ({ Tasks }) => {
+      const tasks = await Tasks.open(this.datastore, this.options, this.#background);
+      tasks.setOwnPort(this.#port);
+      return tasks;
+    }));
+  }
+
+  /** The interface for users' calls. It passes them on to `users`, after a look at each commit. */
+  guard(users: Datastore): Datastore {
+    const routed = {} as Datastore;
+    for (const method of DATASTORE_METHODS) {
+      routed[method] = (request, call) =>
+        (call.requestMetadata?.[DISPATCHER_HEADER] ? this.datastore : users)[method](request, call);
+    }
+    const withTasks: Datastore["commit"] = async (request, call) => (await this.load()).commit(routed, request, call);
+    return {
+      ...routed,
+      commit: (request, call) =>
+        (Buffer.prototype.indexOf.call(request, NAMESPACE) < 0 ? routed.commit : withTasks)(request, call),
+    };
+  }
+
+  /** Tasks for this port of loopback are refused from now on. */
+  async listensOn(port: number): Promise<void> {
+    this.#port = port;
+    (await this.#loading)?.setOwnPort(port);
+  }
+
+  /** To be called when all data has been erased. */
+  async reset(): Promise<void> {
+    await (await this.#loading)?.forget();
+  }
+
+  async close(): Promise<void> {
+    await (await this.#loading?.catch(() => undefined))?.close();
+  }
+}
