@@ -7,7 +7,7 @@ import { choiceOption } from "./flags/parsers.js";
 export const VARIABLES = Object.keys(emulatorEnv("host", "project"));
 
 /** Values that need no quotes get none, because `$(kindred env-init)` without `eval` would keep them. */
-const PLAIN = /^[\w.:/@+[\]-]+$/;
+const PLAIN = /^(?:[\w.:/@+=[\]-]|(?<=\w)~)*$/;
 
 export function quoteForSh(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;

@@ -49,12 +49,17 @@ export class Access {
       throw denied("Web pages of another origin may not use this server.");
     if (audience === "anyone") return;
     if (this.isToken) {
-      const token = BEARER.exec(headers.authorization ?? "")?.[1];
+      const token = bearerToken(headers);
       if (token === undefined) throw unauthenticated('This server needs a token. Send "Authorization: Bearer TOKEN".');
       if (!this.isToken(token)) throw unauthenticated("The bearer token is not one of this server's.");
     } else if (audience === "operator" && !isLoopback(peer() ?? "")) {
       throw denied("Without --token-file, this request is taken only from the server's own machine.");
     }
+  }
+
+  /** Whether a user may go on who has this token, or none. For a route whose token does not come in a header. */
+  admits(token: string | undefined): boolean {
+    return !this.isToken || (token !== undefined && this.isToken(token));
   }
 
   #answersTo(authority: string): boolean {
@@ -64,6 +69,10 @@ export class Access {
       authority.toLowerCase().replace(/:\d*$/, "") === this.onlyHost
     );
   }
+}
+
+export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string | undefined {
+  return BEARER.exec(authorization)?.[1];
 }
 
 function isFromForeignPage(verb: string, headers: IncomingHttpHeaders, authority: string | undefined): boolean {

@@ -14,5 +14,8 @@ export function addEnvUnset(program: KindredCommand): void {
     .addOptions([textOption("--data-dir <DIR>").hideHelp(), textOption("--project <ID>").hideHelp()])
     .addOptions(gcloudWideOptions())
     .examples({ 'eval "$(kindred env-unset)"': "sh, bash or zsh" })
-    .action(({ format }: { format: ShellName }) => writeLines(process.stdout, VARIABLES.map(SHELLS[format].unset)));
+    .action(async ({ format }: { format: ShellName }) => {
+      const { appEngineVariables } = await import("../appengine-env.js");
+      writeLines(process.stdout, [...VARIABLES, ...appEngineVariables()].map(SHELLS[format].unset));
+    });
 }

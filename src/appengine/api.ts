@@ -1,0 +1,92 @@
+// App Engine's own API: finds the method that an envelope names, and puts its answer or refusal into another.
+import type { Cache } from "../cache/cache.js";
+import { decode } from "../engine/request.js";
+import type { Bytes } from "../protocol/bytes.js";
+import type { Call } from "../protocol/call.js";
+import { wallMicros, type Clock } from "../protocol/clock.js";
+import { RpcCode } from "../protocol/generated/own/appengine/envelope_pb.js";
+import { messageOf, StatusError } from "../protocol/status.js";
+import type { Tasks } from "../tasks/tasks.js";
+import type { Recorder } from "../trace/recorder.js";
+import type { Backend } from "./datastore/backend.js";
+import { OpenTransactions } from "./datastore/open-transactions.js";
+import { datastoreService } from "./datastore/service.js";
+import { Transactions } from "./datastore/transactions.js";
+import { failure, success, type Envelope } from "./envelope.js";
+import { Memcache } from "./memcache/memcache.js";
+import { memcacheService } from "./memcache/service.js";
+import { ApplicationError, type ApiService, type Caller } from "./method.js";
+import { taskqueueService } from "./taskqueue/service.js";
+
+export interface Foundations extends Backend {
+  readonly cache: Cache;
+  readonly recorder: Recorder;
+  readonly clock: Clock;
+  readonly loadTasks: () => Promise<Tasks>;
+}
+
+export class AppEngineApi {
+  readonly #services: ReadonlyMap<string, ApiService>;
+  readonly #open: OpenTransactions;
+  readonly #memcaches = new Map<string, Memcache>();
+
+  constructor(private readonly foundations: Foundations) {
+    this.#open = new OpenTransactions(foundations.clock);
+    const transactions = new Transactions(foundations, this.#open);
+    this.#services = new Map([
+      ["datastore_v3", datastoreService(foundations, transactions)],
+      ["memcache", memcacheService((project) => this.#memcacheOf(project))],
+      ["taskqueue", taskqueueService(foundations.loadTasks, transactions)],
+    ]);
+  }
+
+  /** Gives the encoded envelope of the answer. It rejects only for a bug. */
+  async answer(envelope: Envelope, project: string, call: Call): Promise<Bytes> {
+    const service = this.#services.get(envelope.service);
+    const method = service && Object.hasOwn(service.methods, envelope.method) && service.methods[envelope.method];
+    if (!method) return failure("rpcError", RpcCode.CALL_NOT_FOUND, this.#notServed(envelope));
+    let request;
+    try {
+      request = decode(method.schema, envelope.request);
+    } catch (error) {
+      return failure("rpcError", RpcCode.PARSE_ERROR, messageOf(error));
+    }
+
+    const span: Caller["span"] = {};
+    const startMicros = wallMicros();
+    let refusal: string | undefined;
+    try {
+      return success(await method.handle(request, { project, call, span }));
+    } catch (error) {
+      refusal = error instanceof StatusError ? error.status : "REFUSED";
+      if (error instanceof ApplicationError) return failure("applicationError", error.code, error.message);
+      if (error instanceof StatusError) return failure("applicationError", service.codeOf(error), error.message);
+      throw error;
+    } finally {
+      if (span.count !== undefined) {
+        const name = `${envelope.service}.${envelope.method}`;
+        this.foundations.recorder.addServiceCall(call, { ...span, name, startMicros, error: refusal });
+      }
+    }
+  }
+
+  /** Forgets what goes with the data: ndb keeps copies of entities in memcache. */
+  async reset(): Promise<void> {
+    this.#open.clear();
+    await Promise.all([...this.#memcaches.values()].map((memcache) => memcache.flush()));
+    this.#memcaches.clear();
+  }
+
+  #memcacheOf(project: string): Memcache {
+    const { cache, clock } = this.foundations;
+    let memcache = this.#memcaches.get(project);
+    if (!memcache) this.#memcaches.set(project, (memcache = new Memcache(cache.area(`memcache/${project}`), clock)));
+    return memcache;
+  }
+
+  #notServed({ service, method }: Envelope): string {
+    return this.#services.has(service)
+      ? `Kindred does not serve the call ${service}.${method}.`
+      : `Kindred does not serve the service "${service}". It serves ${[...this.#services.keys()].join(", ")}.`;
+  }
+}
