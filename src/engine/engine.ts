@@ -1,13 +1,14 @@
+import type { Partition } from "../data/partition.js";
 import type { Rules } from "../data/rules.js";
 import type { CheckReport } from "../index/check.js";
+import { partitionsNamed } from "../index/directory.js";
 import { IndexManager } from "../index/manager.js";
 import { FIRST_DATA_TABLE } from "../index/tables.js";
-import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
-import { DATASTORE_METHODS, type Datastore, type DatastoreMethod } from "../protocol/datastore.js";
+import { type Datastore, datastoreOf, type DatastoreMethod } from "../protocol/datastore.js";
 import { StatusError } from "../protocol/status.js";
 import { openStore } from "../store/open-store.js";
-import type { Store } from "../store/store.js";
+import { type Store, withSnapshot } from "../store/store.js";
 import type { Context } from "./context.js";
 import { Faults, type Fault } from "./faults.js";
 import { checkFormat } from "./format.js";
@@ -32,6 +33,10 @@ export interface Engine extends Datastore {
   /** Whether the data outlives the process. */
   readonly durable: boolean;
   readonly indexes: IndexManager;
+  /** The same data for Kindred's own work. Its calls take no faults, see every write, and draw none of the chances. */
+  readonly internal: Datastore;
+  /** The databases that have entities in this namespace. */
+  databasesWith(namespace: string): Promise<Partition[]>;
   /** Compares every index row with the entities, in one snapshot, while calls go on. `repair` mends what differs. */
   check(repair: boolean, call: Call): Promise<CheckReport>;
   /** Makes coming calls fail. Memory stores only. */
@@ -95,19 +100,25 @@ async function createContext(store: Store, rules: Rules, options: EngineOptions)
   };
 }
 
+function handlerOf(context: Context, method: DatastoreMethod): Datastore[DatastoreMethod] {
+  return async (request, call) => {
+    call.throwIfAbandoned();
+    return await (handlers ?? (await loadHandlers()))[method](context, request, call);
+  };
+}
+
 function createEngine(context: Context): Engine {
   const { store, rules, indexes, indexFile, transactions, retention, unapplied, statistics } = context;
   const faults = new Faults(context);
-  const serve = (method: DatastoreMethod): Datastore[DatastoreMethod] => {
-    const handle = async (request: Uint8Array, call: Call): Promise<Bytes> => {
-      call.throwIfAbandoned();
-      return await (handlers ?? (await loadHandlers()))[method](context, request, call);
-    };
-    return (request, call) =>
-      faults.isEmpty ? handle(request, call) : faults.intercept(method, request, call, () => handle(request, call));
-  };
+  const settled = { ...context, unapplied: new UnappliedWrites(1, 0) };
   return {
-    ...(Object.fromEntries(DATASTORE_METHODS.map((method) => [method, serve(method)])) as Datastore),
+    ...datastoreOf((method) => {
+      const handle = handlerOf(context, method);
+      return (request, call) =>
+        faults.isEmpty ? handle(request, call) : faults.intercept(method, request, call, () => handle(request, call));
+    }),
+    internal: datastoreOf((method) => handlerOf(settled, method)),
+    databasesWith: (namespace) => withSnapshot(store, (snapshot) => partitionsNamed(snapshot, namespace)),
     durable: store.durable,
     indexes,
     check: async (repair, call) =>

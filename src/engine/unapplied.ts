@@ -5,6 +5,7 @@ import type { Partition } from "../data/partition.js";
 import { groupOf } from "../data/path.js";
 import type { EntityRecord } from "../data/record.js";
 import type { Bytes } from "../protocol/bytes.js";
+import { TASK_NAMESPACE } from "../protocol/tasks.js";
 import type { Overlay } from "../query/scan/source.js";
 
 export interface UnappliedChange {
@@ -37,6 +38,8 @@ export class UnappliedWrites {
     if (this.chance === 1 && !this.#held) return;
     const byGroup = new Map<Bytes, UnappliedChange[]>();
     for (const { key, earlier } of changes) {
+      // App Engine kept tasks outside the Datastore, so they never lag.
+      if (key.partition.namespaceId === TASK_NAMESPACE) continue;
       const id = groupId(key);
       if (!byGroup.has(id)) byGroup.set(id, []);
       byGroup.get(id)!.push({ key, earlier });

@@ -22,3 +22,8 @@ export const MAX_REQUEST_BYTES = 10 * 1024 * 1024;
  * entities pass through the layers undecoded. A refusal is a rejection with a `StatusError`.
  */
 export type Datastore = Record<DatastoreMethod, (request: Uint8Array, call: Call) => Promise<Bytes>>;
+
+/** The Datastore whose calls `make` gives. */
+export function datastoreOf(make: (method: DatastoreMethod) => Datastore[DatastoreMethod]): Datastore {
+  return Object.fromEntries(DATASTORE_METHODS.map((method) => [method, make(method)])) as Datastore;
+}

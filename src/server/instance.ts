@@ -3,15 +3,24 @@
 import { type Engine, openEngine } from "../engine/engine.js";
 import type { EngineOptions } from "../engine/options.js";
 import type { Datastore } from "../protocol/datastore.js";
+import { TASK_NAMESPACE } from "../protocol/tasks.js";
+import { TaskHost } from "../tasks/host.js";
+import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
 import { Recorder } from "../trace/recorder.js";
 
-export type InstanceOptions = EngineOptions & TraceOptions;
+export interface InstanceOptions extends EngineOptions, TaskOptions, TraceOptions {
+  /** The project of the cron jobs. */
+  readonly project?: string;
+  /** Tasks run only when a test says so. */
+  readonly manualTasks?: boolean;
+}
 
 export interface Instance {
   readonly engine: Engine;
   readonly recorder: Recorder;
-  /** Where users' calls go. They are recorded. */
+  readonly tasks: TaskHost;
+  /** Where users' calls go. They are recorded, and the tasks in their commits are checked. */
   readonly datastore: Datastore;
   /** Erases all data. */
   reset(): Promise<void>;
@@ -22,11 +31,26 @@ export interface Instance {
 export async function openInstance(options: InstanceOptions): Promise<Instance> {
   const recorder = new Recorder(options);
   const engine = await openEngine(options);
-  return {
+  const tasks = new TaskHost(engine.internal, { ...options, manual: options.manualTasks });
+  const instance: Instance = {
     engine,
     recorder,
-    datastore: recorder.wrap(engine),
-    reset: () => engine.reset(),
-    close: () => engine.close(),
+    tasks,
+    datastore: tasks.guard(recorder.wrap(engine)),
+    async reset() {
+      await engine.reset();
+      await tasks.reset();
+    },
+    async close() {
+      await tasks.close();
+      await engine.close();
+    },
   };
+  try {
+    await tasks.start(engine.durable ? await engine.databasesWith(TASK_NAMESPACE) : []);
+    return instance;
+  } catch (error) {
+    await instance.close();
+    throw error;
+  }
 }

@@ -1,7 +1,8 @@
 import type { EngineOptions } from "../engine/options.js";
+import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
 
-export interface ServerOptions extends Partial<EngineOptions>, TraceOptions {
+export interface ServerOptions extends Partial<EngineOptions>, TaskOptions, TraceOptions {
   /** Where to listen: `HOST:PORT`, `[IPV6]:PORT`, `HOST` or `:PORT`. Port 0 picks a free one. Default `127.0.0.1:0`. */
   readonly hostPort?: string;
   /** A file of bearer tokens, one a line. Requests must then carry one of them. */
@@ -14,7 +15,7 @@ export interface ServerOptions extends Partial<EngineOptions>, TraceOptions {
   readonly allowAnonymous?: boolean;
   /** Let `POST /reset` erase a store that persists. */
   readonly allowReset?: boolean;
-  /** The project that `env` names. Every project is served, whatever this says. */
+  /** The project that `env` names, and of the cron jobs. Every project is served, whatever this says. */
   readonly project?: string;
 }
 

@@ -50,6 +50,7 @@ export async function serveInstance(options: ServerOptions): Promise<{ server: S
   });
 
   const { engine } = instance;
+  await instance.tasks.listensOn(port.number);
 
   let shutDown!: () => void;
   const stopping = new Promise<void>((resolve) => (shutDown = resolve));

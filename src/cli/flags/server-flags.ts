@@ -2,6 +2,7 @@ import { Option } from "commander";
 import type { ServerOptions } from "../../server/options.js";
 import { type GoogleFlags, googleOptions } from "./google-flags.js";
 import { choiceOption, numberOption, textOption } from "./parsers.js";
+import { taskOptions } from "./task-flags.js";
 import { traceOptions } from "./trace-flags.js";
 
 /** A command line as it was typed. Kindred's own flags have the names of the server's options. */
@@ -25,6 +26,7 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
       textOption("--project <ID>", "the project that clients are told to use; every project is served"),
     ],
     "Behaviour:": behaviourOptions(),
+    "Tasks:": taskOptions(),
     "Traces:": traceOptions(),
     "Access:": [
       textOption("--token-file <FILE>", "require one of the file's bearer tokens, one a line"),

@@ -6,11 +6,12 @@ import { ancestryOf, rootPath } from "../../data/path.js";
 import type { EntityRecord } from "../../data/record.js";
 import { joinArray, joinValue, plainValue, Type, type Value } from "../../data/value.js";
 import { databaseScope } from "../../index/catalogue.js";
-import { namesOf, partitionsOf } from "../../index/directory.js";
-import { entityTable, kindTable, kindTables, propertyTable, propertyTables } from "../../index/tables.js";
+import { hasEntities, namesOf, partitionsOf } from "../../index/directory.js";
+import { kindTable, kindTables, propertyTable, propertyTables } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import { invalidArgument } from "../../protocol/status.js";
+import { TASK_NAMESPACE } from "../../protocol/tasks.js";
 import type { Range, Snapshot } from "../../store/store.js";
 import type { Query } from "../query.js";
 import { KIND_KIND, NAMESPACE_KIND, PROPERTY_KIND, virtualRecord } from "./kinds.js";
@@ -82,8 +83,7 @@ function firstName(kind: string, { from }: Range): Bytes {
 async function* namespaces({ snapshot }: MetadataSource, within: Partition, range: Range): AsyncGenerator<Entry> {
   const scope = databaseScope(within);
   for await (const partition of partitionsOf(snapshot, scope, scope + firstName(NAMESPACE_KIND, range))) {
-    // An emptied namespace still has tables for its history.
-    if ((await snapshot.nextTable(entityTable(partition))) !== entityTable(partition)) continue;
+    if (partition.namespaceId === TASK_NAMESPACE || !(await hasEntities(snapshot, partition))) continue;
     yield [rootPath(NAMESPACE_KIND, partition.namespaceId || 1)];
   }
 }

@@ -17,6 +17,7 @@ import { compositeEntries } from "../../index/entries.js";
 import { entityTable, kindTable } from "../../index/tables.js";
 import { decodeUtf8, encodeUtf8, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
+import { TASK_NAMESPACE } from "../../protocol/tasks.js";
 import { pagesOf, type Snapshot } from "../../store/store.js";
 import { Reading } from "../scan/source.js";
 import { virtualRecord } from "./kinds.js";
@@ -104,10 +105,11 @@ export async function countStatistics(
     }
     for (const tally of tallies.all.values()) {
       const { statistic, id, labels, figures } = tally;
-      whole.add(statistic, id, labels, figures);
       const { namespaceId } = partition;
-      if (statistic === "Total") whole.add("Namespace", namespaceId || 1, { subject_namespace: namespaceId }, figures);
       if (statistic !== "Kind_BuiltinIndex") publish(partition, "__Stat_Ns_", tally);
+      if (namespaceId === TASK_NAMESPACE) continue;
+      whole.add(statistic, id, labels, figures);
+      if (statistic === "Total") whole.add("Namespace", namespaceId || 1, { subject_namespace: namespaceId }, figures);
     }
   }
   const home = new Partition(within.projectId, within.databaseId, "");
