@@ -1,3 +1,5 @@
+import { DEFAULT_PROJECT } from "../server/env.js";
+
 /** Where Google's tools look for a project. Without one, some clients ask a metadata address for it. */
 const PROJECT_VARIABLES = [
   "DATASTORE_PROJECT_ID",
@@ -6,7 +8,6 @@ const PROJECT_VARIABLES = [
   "GCLOUD_PROJECT",
   "CLOUDSDK_CORE_PROJECT",
 ];
-const DEFAULT_PROJECT = "demo";
 
 /** The first project that is named: by the flag, by the environment, or by the server that is meant. */
 export function projectOf(flag: string | undefined, ofServer?: string): string {

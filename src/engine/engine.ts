@@ -32,6 +32,7 @@ async function loadHandlers(): Promise<typeof HANDLERS> {
 export interface Engine extends Datastore {
   /** Whether the data outlives the process. */
   readonly durable: boolean;
+  readonly rules: Rules;
   readonly indexes: IndexManager;
   /** The same data for Kindred's own work. Its calls take no faults, see every write, and draw none of the chances. */
   readonly internal: Datastore;
@@ -120,6 +121,7 @@ function createEngine(context: Context): Engine {
     internal: datastoreOf((method) => handlerOf(settled, method)),
     databasesWith: (namespace) => withSnapshot(store, (snapshot) => partitionsNamed(snapshot, namespace)),
     durable: store.durable,
+    rules,
     indexes,
     check: async (repair, call) =>
       (await import("../index/check.js")).checkIndexes(store, indexes.catalogue, repair, call),

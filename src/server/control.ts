@@ -10,6 +10,8 @@ export interface Controls {
   readonly reset: () => Promise<void>;
   /** Starts to close the server. The request that asked for it is still answered. */
   readonly shutDown: () => void;
+  /** Resolves when the server starts to close. */
+  readonly stopping: Promise<void>;
 }
 
 export function controlService({ durable, reset, shutDown }: Controls, log: Log): Service {

@@ -8,6 +8,7 @@ import { TaskHost } from "../tasks/host.js";
 import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
 import { Recorder } from "../trace/recorder.js";
+import { closeAll, closeOnFailure } from "./closing.js";
 
 export interface InstanceOptions extends EngineOptions, TaskOptions, TraceOptions {
   /** The project of the cron jobs. */
@@ -41,16 +42,12 @@ export async function openInstance(options: InstanceOptions): Promise<Instance> 
       await engine.reset();
       await tasks.reset();
     },
-    async close() {
-      await tasks.close();
-      await engine.close();
-    },
+    close: () => closeAll([tasks, engine]),
   };
-  try {
-    await tasks.start(engine.durable ? await engine.databasesWith(TASK_NAMESPACE) : []);
-    return instance;
-  } catch (error) {
-    await instance.close();
-    throw error;
-  }
+  await closeOnFailure(startTasks(instance), instance);
+  return instance;
+}
+
+async function startTasks({ engine, tasks }: Instance): Promise<void> {
+  await tasks.start(engine.durable ? await engine.databasesWith(TASK_NAMESPACE) : []);
 }

@@ -2,17 +2,12 @@ import type { Fault } from "../engine/faults.js";
 import { SetupError } from "../protocol/status.js";
 import { Access } from "./access.js";
 import { dialAddress, resolveAddress } from "./address.js";
-import { adminServices } from "./admin/service.js";
-import { controlService } from "./control.js";
-import { datastoreService } from "./datastore-service.js";
+import { closeAll, closeOnFailure } from "./closing.js";
 import { emulatorEnv } from "./env.js";
-import { healthService } from "./health.js";
-import { type Instance, openInstance } from "./instance.js";
+import { type Instance, type InstanceOptions, openInstance } from "./instance.js";
 import type { ServerOptions } from "./options.js";
 import { Port } from "./port.js";
-import { Router } from "./router.js";
-import { testingService } from "./testing.js";
-import { tracesService } from "./traces/service.js";
+import { openServices } from "./services.js";
 
 export interface Server extends AsyncDisposable {
   /** The address with its real port, as `DATASTORE_EMULATOR_HOST` takes it. */
@@ -35,33 +30,37 @@ export interface Server extends AsyncDisposable {
 }
 
 /** Opens an instance and serves it. Closing the server closes the instance. */
-export async function serveInstance(options: ServerOptions): Promise<{ server: Server; instance: Instance }> {
-  const { store = "memory", log = () => {}, tlsCert, tlsKey } = options;
+export async function serveInstance(
+  given: ServerOptions & Partial<InstanceOptions>,
+): Promise<{ server: Server; instance: Instance }> {
+  const { store = "memory", log = () => {}, tlsCert, tlsKey } = given;
+  const options = { ...given, store, log };
   const address = await resolveAddress(options.hostPort ?? "127.0.0.1:0");
   const access = await Access.create(address, options);
   const secure = tlsCert !== undefined || tlsKey !== undefined;
   const tls = secure ? (await import("./tls.js")).createTlsServer(tlsCert, tlsKey) : undefined;
 
-  // The port comes first, so that a taken one leaves the store untouched. Early connections wait for the engine.
-  const port = await Port.open(address, tls, log);
-  const instance = await openInstance({ ...options, store, log }).catch(async (error: unknown) => {
-    await port.close();
-    throw error;
-  });
-
-  const { engine } = instance;
-  await instance.tasks.listensOn(port.number);
-
   let shutDown!: () => void;
   const stopping = new Promise<void>((resolve) => (shutDown = resolve));
-  const closed = stopping.then(async () => {
-    await port.close();
-    await instance.close();
-  });
+
+  // The port comes first, so that a taken one leaves the store untouched. Early connections wait for the engine.
+  const port = await Port.open(address, tls, log);
+  const instance = await closeOnFailure(openInstance(options), port);
+  const { engine } = instance;
+  await instance.tasks.listensOn(port.number);
+  const controls = { durable: engine.durable, reset, shutDown, stopping };
+  const services = await closeOnFailure(openServices(instance, access, controls, options), port, instance);
+  port.serve(services.router, access);
+  const closed = stopping.then(() => closeAll([port, services, instance]));
 
   function close(): Promise<void> {
     shutDown();
     return closed;
+  }
+
+  async function erase(): Promise<void> {
+    await instance.reset();
+    await services.reset();
   }
 
   async function reset(): Promise<void> {
@@ -70,17 +69,8 @@ export async function serveInstance(options: ServerOptions): Promise<{ server: S
         "The store keeps its data on disk. To let it be erased, start the server with --allow-reset.",
       );
     }
-    await instance.reset();
+    await erase();
   }
-
-  const services = [
-    datastoreService(instance.datastore),
-    controlService({ durable: engine.durable, reset, shutDown }, log),
-    testingService(engine, options),
-    tracesService(instance.recorder, { ...options, store }),
-    ...adminServices(engine.indexes, options.indexFile),
-  ];
-  port.serve(new Router([...services, healthService(services, stopping)]), access);
 
   const hostPort = dialAddress(address.host, port.number);
   const env = emulatorEnv(hostPort, options.project, secure);
@@ -97,5 +87,5 @@ export async function serveInstance(options: ServerOptions): Promise<{ server: S
     close,
     [Symbol.asyncDispose]: close,
   };
-  return { server, instance };
+  return { server, instance: { ...instance, reset: erase } };
 }

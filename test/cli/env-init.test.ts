@@ -19,7 +19,7 @@ test("prints the address and project of the last start in the directory", async 
   const { cwd, run, start } = sandbox();
   await start("--store", "memory", "--project", "earlier");
   const { hostPort } = await start("--store", "memory", "--project", "shop");
-  expect(await run("env-init")).toMatchObject({
+  expect(await run("env-init", "--no-appengine")).toMatchObject({
     status: 0,
     stderr: "",
     stdout: [

@@ -20,6 +20,11 @@ export function sandbox(extraEnv: Record<string, string | undefined> = {}) {
     DATASTORE_PROJECT_ID: undefined,
     GCLOUD_PROJECT: undefined,
     GOOGLE_CLOUD_PROJECT: undefined,
+    API_HOST: undefined,
+    API_PORT: undefined,
+    VIRTUAL_ENV: undefined,
+    CONDA_PREFIX: undefined,
+    PYTHONPATH: undefined,
     ...extraEnv,
   };
   onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));

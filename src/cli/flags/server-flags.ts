@@ -1,5 +1,6 @@
 import { Option } from "commander";
 import type { ServerOptions } from "../../server/options.js";
+import { memcacheOptions } from "./appengine-flags.js";
 import { type GoogleFlags, googleOptions } from "./google-flags.js";
 import { choiceOption, numberOption, textOption } from "./parsers.js";
 import { taskOptions } from "./task-flags.js";
@@ -27,6 +28,7 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
     ],
     "Behaviour:": behaviourOptions(),
     "Tasks:": taskOptions(),
+    "App Engine:": memcacheOptions(),
     "Traces:": traceOptions(),
     "Access:": [
       textOption("--token-file <FILE>", "require one of the file's bearer tokens, one a line"),

@@ -1,0 +1,44 @@
+// All that the port serves. A service is a small table here; its code loads at its first request.
+import type { Access } from "./access.js";
+import { adminServices } from "./admin/service.js";
+import { appEngineService } from "./appengine/service.js";
+import { controlService, type Controls } from "./control.js";
+import { datastoreService } from "./datastore-service.js";
+import { healthService } from "./health.js";
+import type { Instance } from "./instance.js";
+import type { SettledOptions } from "./options.js";
+import { Router } from "./router.js";
+import { testingService } from "./testing.js";
+import { tracesService } from "./traces/service.js";
+
+export interface Services {
+  readonly router: Router;
+  /** Forgets what the services hold of the data. It follows every reset of the instance. */
+  reset(): Promise<void>;
+  /** It comes after the port has closed, and before the instance does. */
+  close(): Promise<void>;
+}
+
+/** Throws a SetupError if the options cannot be met. */
+export async function openServices(
+  instance: Instance,
+  access: Access,
+  controls: Controls,
+  options: SettledOptions,
+): Promise<Services> {
+  const { engine } = instance;
+  const appEngine = await appEngineService(instance, access, options);
+  const services = [
+    datastoreService(instance.datastore),
+    appEngine,
+    controlService(controls, options.log),
+    testingService(engine, options),
+    tracesService(instance.recorder, options),
+    ...adminServices(engine.indexes, options.indexFile),
+  ];
+  return {
+    router: new Router([...services, healthService(services, controls.stopping)]),
+    reset: () => appEngine.reset(),
+    close: () => appEngine.close(),
+  };
+}
