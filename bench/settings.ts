@@ -20,6 +20,7 @@ export interface Settings extends Pace, Launching {
   readonly largeEntities: number;
   readonly overwrites: number;
   readonly levelSeconds: number;
+  readonly gstore?: string;
   readonly json?: boolean;
 }
 
@@ -155,6 +156,7 @@ export function parseSettings(): Settings {
     .option("--large-entities <N>", "the large size", count, 1_000_000)
     .option("--overwrites <N>", "how often history overwrites each entity", count, 20)
     .option("--level-seconds <S>", "how long level runs on each store", seconds, 600)
+    .option("--gstore <DIR>", "for models: a folder where gstore-node is installed, to measure it too")
     .optionsGroup("Output:")
     .option("--json", "print one JSON document, and the tables on stderr")
     .addHelpText("after", NOTES)

@@ -1,12 +1,8 @@
 // Runs each language's own tests, which use Google's client for that language, against a real `kindred start`.
 // One language alone: `npm run test:clients -- -t Java`.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { launch, startKindred } from "../test/support/process.ts";
-import { loopbackEnvironment } from "./environment.js";
-import { go, java, prepare, python } from "./toolchains.js";
+import { runTests, serve } from "./harness.js";
+import { go, java, python } from "./toolchains.js";
 import { startWiretap } from "./wiretap.js";
 
 // `suite`, `write` and `read` select tests, in the words of each language's runner.
@@ -56,33 +52,3 @@ test("each client speaks the protocol it claims to, and reads what all the other
   const WRITERS = CLIENTS.map((client) => client.name).join(",");
   for (const client of CLIENTS) await runTests(client, client.read, hostPort, { WRITERS });
 });
-
-/** Starts a server in an empty folder, for the length of the current test. Returns its address. */
-async function serve(flags) {
-  const cwd = mkdtempSync(join(tmpdir(), "kindred-clients-"));
-  onTestFinished(() => rmSync(cwd, { recursive: true }));
-  const kindred = await startKindred(flags, { cwd });
-  onTestFinished(async () => {
-    const { status } = await kindred.stop();
-    expect(status, kindred.output()).toBe(0);
-  });
-  return kindred.hostPort;
-}
-
-const prepared = new Set();
-
-/** Fails, with the runner's own report, unless some tests ran and all of them passed. */
-async function runTests({ toolchain, env }, selection, hostPort, settings) {
-  if (!prepared.has(toolchain)) prepare(toolchain);
-  prepared.add(toolchain);
-
-  const [program, ...args] = toolchain.test(selection);
-  const runner = launch(program, args, {
-    cwd: toolchain.folder,
-    env: { ...toolchain.env, ...env, ...settings, ...loopbackEnvironment(hostPort) },
-  });
-  onTestFinished(() => runner.stop());
-  const { status } = await runner.exited;
-  if (status !== 0) expect.fail(runner.output());
-  expect(runner.output()).toMatch(toolchain.passed);
-}

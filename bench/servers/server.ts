@@ -25,6 +25,10 @@ export class Server {
     this.client = this.connect();
   }
 
+  get hostPort(): string {
+    return this.running.hostPort;
+  }
+
   get pid(): number | undefined {
     return this.running.pid;
   }
