@@ -1,0 +1,20 @@
+import { type Bytes, toBytes } from "../protocol/bytes.js";
+
+/** A copy that does not keep alive the longer string that `bytes` may be a slice of. */
+export function detach(bytes: Bytes): Bytes {
+  return `${bytes} `.slice(0, -1);
+}
+
+/** Half of a surrogate pair has no UTF-8, and would be stored as another character. */
+export function isWellFormed(text: string): boolean {
+  return !/\p{Cs}/u.test(text);
+}
+
+export function toUrlsafe(bytes: Bytes): string {
+  return Buffer.from(bytes, "latin1").toString("base64url");
+}
+
+/** Nothing if the text is not base64url. Padding is optional. */
+export function fromUrlsafe(text: unknown): Bytes | undefined {
+  return typeof text === "string" && /^[\w-]+={0,2}$/.test(text) ? toBytes(Buffer.from(text, "base64url")) : undefined;
+}

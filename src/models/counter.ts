@@ -1,0 +1,75 @@
+// A counter that many can raise at once. Each addition goes to one of several entities, chosen at random, and a read sums
+// them. One more entity records how many shards there may be, so the number can be changed at any time.
+import { createHash } from "node:crypto";
+import { invalidArgument, StatusError } from "../protocol/status.js";
+import { misuse } from "./errors.js";
+import { describe, Key, pathOf } from "./key.js";
+import { model } from "./model.js";
+import { p } from "./schema/p.js";
+import { transaction } from "./transaction.js";
+
+const MAX_SHARDS = 1000;
+
+/** What is counted: a name, or the entity that the count is about. */
+export type Subject = string | Key;
+
+export interface Counter {
+  /** Inside a transaction, it commits or vanishes with that. */
+  add(subject: Subject, amount?: number): Promise<void>;
+  /** 0 if nothing has been added. One lookup, which a cache may answer. */
+  get(subject: Subject): Promise<number>;
+  delete(subject: Subject): Promise<void>;
+}
+
+/** Declares counters that are stored as the given kind. More `shards` take more additions at once, and cost more to read. */
+export function counter(kind: string, { shards = 10 }: { shards?: number } = {}): Counter {
+  if (!Number.isInteger(shards) || shards < 1 || shards > MAX_SHARDS) {
+    throw misuse(`A counter has from 1 to ${MAX_SHARDS} shards, not ${describe(shards)}.`);
+  }
+  const Shard = model(kind, { id: "name" }, { count: p.int64() });
+  const Extent = model(kind, { id: "name" }, { shards: p.int() });
+
+  const shardId = (subject: Subject, index: number): string => index + nameOf(subject);
+  const extentId = (subject: Subject): string => `shards${nameOf(subject)}`;
+
+  async function read(subject: Subject): Promise<{ id: string; count: bigint }[]> {
+    const range = (from: number, to: number): ReturnType<typeof Shard.getMany> =>
+      Shard.getMany(Array.from({ length: to - from }, (_, i) => shardId(subject, from + i)));
+    const [extent, first] = await Promise.all([Extent.get(extentId(subject)), range(0, shards)]);
+    return [...first, ...(await range(shards, extent?.shards ?? 0))].filter((shard) => shard !== null);
+  }
+
+  async function addTo(subject: Subject, index: number, amount: bigint): Promise<void> {
+    const id = shardId(subject, index);
+    if (!(await Shard.get(id))) {
+      const extent = await Extent.get(extentId(subject));
+      if (index >= (extent?.shards ?? 0)) await Extent.put({ id: extentId(subject), shards });
+      await Shard.getOrInsert(id, { count: 0n });
+    }
+    await Shard.update(id, ({ count }) => ({ count: count + amount }));
+  }
+
+  return {
+    async add(subject, amount = 1) {
+      if (!Number.isSafeInteger(amount))
+        throw invalidArgument(`A counter takes whole numbers, not ${describe(amount)}.`);
+      await transaction(() => addTo(subject, Math.floor(Math.random() * shards), BigInt(amount)));
+    },
+
+    async get(subject) {
+      const total = (await read(subject)).reduce((sum, { count }) => sum + count, 0n);
+      if (Number.isSafeInteger(Number(total))) return Number(total);
+      throw new StatusError("FAILED_PRECONDITION", `The count is ${total}, which a number cannot hold exactly.`);
+    },
+
+    delete: (subject) =>
+      transaction(async () => Shard.deleteMany([...(await read(subject)).map(({ id }) => id), extentId(subject)])),
+  };
+}
+
+/** What follows a shard's number in its name. It is stored, so its form is frozen. */
+function nameOf(subject: Subject): string {
+  if (typeof subject === "string") return `:${subject}`;
+  if (!(subject instanceof Key)) throw invalidArgument(`A counter counts a name or a key, not ${describe(subject)}.`);
+  return `#${createHash("sha256").update(pathOf(subject), "latin1").digest("base64url")}`;
+}

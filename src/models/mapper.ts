@@ -1,0 +1,212 @@
+// Between the entities of one model and their stored form.
+import { checkEntitySize } from "../data/size.js";
+import { joinEntity, type Property, splitArray, splitEntity, splitValue, Type } from "../data/value.js";
+import { type Bytes, decodeUtf8 } from "../protocol/bytes.js";
+import type { Clock } from "../protocol/clock.js";
+import { invalidArgument, messageOf, StatusError } from "../protocol/status.js";
+import { isIdMode, suitsId } from "./addressing.js";
+import { detach } from "./bytes.js";
+import { CLASS, type ModelClass, RESERVED_NAMES, resolveClasses } from "./classes.js";
+import type { Definition } from "./definition.js";
+import { misuse, ValidationError } from "./errors.js";
+import { acceptExtras, checkExtras, decodeExtras, encodeExtras } from "./extras.js";
+import { decodeKey, describe, type Key } from "./key.js";
+import { nameFault } from "./schema/any.js";
+import { flatten, nest } from "./schema/layout.js";
+import { mergeProperties, type Reindexing } from "./schema/merge.js";
+import { Decoding, encodeProperties, Misfit } from "./schema/properties.js";
+import { resolve, type Slot, type Struct } from "./schema/struct.js";
+import { Validation, type Values } from "./schema/validate.js";
+
+export interface Entity extends Values {
+  readonly key: Key;
+}
+
+/** An entity on its way to being written, with values that are complete and valid. */
+export interface Draft {
+  readonly modelClass: ModelClass;
+  readonly values: Values;
+}
+
+/**
+ * The stored entity behind a key that was read, where the entity's values do not say all of it. It goes with the key,
+ * because `{ ...entity, karma: 1 }` copies that, while comparisons and logs do not see it.
+ */
+const origins = new WeakMap<Key, Bytes>();
+/** The keys of projections. */
+export const partialKeys = new WeakSet<Key>();
+
+export class Mapper {
+  readonly classes: ReadonlyMap<string, ModelClass>;
+  /** The class that the model stands for. */
+  readonly own: ModelClass;
+  /** How an Expando holds each undeclared property. */
+  readonly extra: Slot | undefined;
+  readonly hasUniqueFields: boolean;
+  readonly #ignored: ReadonlySet<string>;
+
+  constructor(readonly definition: Definition) {
+    const { kind, key, options, classPath } = definition;
+    if (typeof kind !== "string" || nameFault(kind)) throw misuse(`${describe(kind)} cannot be the name of a kind.`);
+    if (!isIdMode(key?.id)) throw misuse(`After the kind ${kind}, give { id: "name" }, "auto", "int64" or "any".`);
+    this.classes = resolveClasses(definition);
+    this.own = this.classes.get(classPath.split(".").at(-1) || kind)!;
+    this.extra = options.extra && resolve("extra", options.extra.spec, 0, { path: kind, indexing: "all" });
+    this.hasUniqueFields = [...this.classes.values()].some(({ struct }) => struct.slots.some(({ unique }) => unique));
+    this.#ignored = this.extra ? new Set([...RESERVED_NAMES, "extra"]) : RESERVED_NAMES;
+  }
+
+  /** That of the whole family. */
+  get root(): Mapper {
+    return this.definition.classPath === "" ? this : new Mapper({ ...this.definition, classPath: "" });
+  }
+
+  /** Null if the entity is of another class of the family than the model's. */
+  decode(wire: Bytes): Entity | null {
+    const { key: keyWire = "", properties } = splitEntity(wire);
+    const key = decodeKey(detach(keyWire));
+    if (!suitsId(this.definition, key.id)) throw this.misfit(key, 'its id is of another type; declare { id: "any" }');
+    const modelClass = this.classOf(properties);
+    if (!modelClass.lineage.includes(this.own.name)) return null;
+    const entity: Entity = { key, id: key.id };
+    const { isExact } = this.#read(entity, key, modelClass, this.#nest(modelClass.struct, properties));
+    const isKnownClass = !this.definition.classes || String(entity[CLASS]) === String(modelClass.lineage);
+    if (!isExact || !isKnownClass) origins.set(key, wire);
+    return this.#finish(entity, modelClass);
+  }
+
+  /** The deepest of the stored classes that the family declares. */
+  classOf(properties: readonly Property[]): ModelClass {
+    const { kind, classes } = this.definition;
+    if (!classes) return this.own;
+    const { type, content } = splitValue(properties.find(({ name }) => name === CLASS)?.value ?? "");
+    const names = type === Type.array ? splitArray(content).map((name) => splitValue(name).content) : [content];
+    return this.classes.get(names.map(decodeUtf8).findLast((name) => this.classes.has(name)) ?? kind)!;
+  }
+
+  #nest(struct: Struct, properties: readonly Property[]): readonly Property[] {
+    return struct.hasLayout || this.extra ? nest(properties, struct, this.extra !== undefined) : properties;
+  }
+
+  #read(values: Values, key: Key, { struct }: ModelClass, nested: readonly Property[]): Decoding {
+    const decoding = new Decoding();
+    decoding.isExact = !struct.hasLayout;
+    try {
+      decoding.into(values, struct, nested);
+      if (this.extra) values.extra = decodeExtras(this.extra, decoding);
+      return decoding;
+    } catch (error) {
+      throw error instanceof Misfit ? this.misfit(key, `${error.path}: ${error.message}`) : error;
+    }
+  }
+
+  #finish(entity: Entity, { name, struct }: ModelClass): Entity {
+    if (this.definition.classes) entity[CLASS] = name;
+    for (const slot of struct.slots) if (slot.compute && !slot.hidden) entity[slot.name] = slot.compute(entity);
+    return entity;
+  }
+
+  misfit(key: Key, cause: string): StatusError {
+    return new StatusError("FAILED_PRECONDITION", `The stored ${key.toString()} does not fit its model. ${cause}.`);
+  }
+
+  /** Fills in what `input` leaves out, and checks its types. */
+  accept(input: Values, clock: Clock): Draft {
+    const { classes, kind } = this.definition;
+    const modelClass = classes ? this.classes.get((input[CLASS] ?? this.own.name) as string) : this.own;
+    if (!modelClass?.lineage.includes(this.own.name)) {
+      throw new ValidationError(kind, [{ path: CLASS, message: `${describe(input[CLASS])} is no ${this.own.name}` }]);
+    }
+    const { struct, name } = modelClass;
+    const validation = new Validation(clock);
+    const values = validation.accept(struct, classes ? { ...input, [CLASS]: [] } : input, "", this.#ignored);
+    if (classes) values[CLASS] = name;
+    if (this.extra && input.extra !== undefined)
+      values.extra = acceptExtras(this.extra, struct, input.extra, validation);
+    this.#throwIssues(validation);
+    return { modelClass, values };
+  }
+
+  needsChecks({ modelClass }: Draft): boolean {
+    return modelClass.struct.hasChecks || (this.extra?.checks ?? this.extra?.listChecks) !== undefined;
+  }
+
+  async check({ modelClass, values }: Draft, clock: Clock): Promise<void> {
+    const validation = new Validation(clock);
+    await validation.check(modelClass.struct, values);
+    if (this.extra && values.extra) await checkExtras(this.extra, values.extra as Values, validation);
+    this.#throwIssues(validation);
+  }
+
+  /** Adds the computed fields to a draft that is otherwise final. */
+  compute({ modelClass, values }: Draft, clock: Clock): void {
+    let validation: Validation | undefined;
+    for (const slot of modelClass.struct.slots) {
+      if (!slot.compute) continue;
+      values[slot.name] = (validation ??= new Validation(clock)).acceptField(slot, slot.compute(values), slot.name);
+    }
+    if (validation) this.#throwIssues(validation);
+  }
+
+  #throwIssues({ issues }: Validation): void {
+    if (issues.length > 0) throw new ValidationError(this.definition.kind, issues);
+  }
+
+  /** The encoded Entity without its key. `key` is the one that the draft came with. */
+  encode(draft: Draft, key: Key | undefined, reindexing: Reindexing): Bytes {
+    if (key && partialKeys.has(key)) {
+      throw invalidArgument(`${key.toString()} is a projection, and a put would erase its other fields. Use update().`);
+    }
+    const fresh = this.#properties(draft, draft.modelClass.lineage);
+    const origin = key && origins.get(key);
+    const hasLayout = draft.modelClass.struct.hasLayout || this.extra;
+    const properties = origin ? this.#merge(draft, fresh, key, origin, reindexing) : hasLayout ? flatten(fresh) : fresh;
+    const wire = joinEntity(undefined, properties);
+    try {
+      checkEntitySize(wire);
+    } catch (error) {
+      throw new ValidationError(this.definition.kind, [{ path: "", message: messageOf(error) }]);
+    }
+    return wire;
+  }
+
+  #properties({ modelClass, values }: Draft, lineage: unknown): Property[] {
+    const declared = encodeProperties(
+      modelClass.struct,
+      this.definition.classes ? { ...values, [CLASS]: lineage } : values,
+    );
+    return this.extra && values.extra ? [...declared, ...encodeExtras(this.extra, values.extra as Values)] : declared;
+  }
+
+  #merge(draft: Draft, fresh: readonly Property[], key: Key, origin: Bytes, reindexing: Reindexing): Property[] {
+    const { properties: flat } = splitEntity(origin);
+    const modelClass = this.classOf(flat);
+    const stored = this.#nest(modelClass.struct, flat);
+    const values: Values = {};
+    this.#read(values, key, modelClass, stored);
+    // A put that has no `extra` leaves the extras alone.
+    if (!draft.values.extra) delete values.extra;
+    const read = this.#properties({ modelClass, values }, modelClass.lineage);
+    const { byStored } = draft.modelClass.struct;
+    const merged = mergeProperties(stored, read, fresh, (name) => (byStored.has(name) ? reindexing : "keep"));
+
+    const before = new Map(stored.map(({ name, value }) => [name, value]));
+    const unchanged = new Set(merged.flatMap(({ name, value }) => (before.get(name) === value ? name : [])));
+    const headOf = (name: Bytes): Bytes => (before.has(name) ? name : name.slice(0, name.indexOf(".")));
+    const kept = flat.filter(({ name }) => unchanged.has(headOf(name)) && !modelClass.struct.byFormer.has(name));
+    const heads = new Set(kept.map(({ name }) => headOf(name)));
+    return [...kept, ...flatten(merged.filter(({ name }) => !heads.has(name)))];
+  }
+
+  /** The entity that a put gives back. `key` is a new object. */
+  written(key: Key, { modelClass, values }: Draft, given: Key | undefined, properties: Bytes): Entity {
+    if (given && origins.has(given)) origins.set(key, properties);
+    const entity: Entity = { key, id: key.id, ...values };
+    for (const { hidden, name } of modelClass.struct.slots) if (hidden) delete entity[name];
+    if (this.extra && !entity.extra) {
+      this.#read(entity, key, modelClass, this.#nest(modelClass.struct, splitEntity(properties).properties));
+      return this.#finish(entity, modelClass);
+    }
+    return entity;
+  }
+}

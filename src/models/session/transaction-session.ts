@@ -1,0 +1,139 @@
+import { transactionOfRead } from "../../messages/replies.js";
+import { CommitMode, ReadOptions, rollbackRequest } from "../../messages/requests.js";
+import type { Bytes } from "../../protocol/bytes.js";
+import type { Call } from "../../protocol/call.js";
+import type { DatastoreMethod } from "../../protocol/datastore.js";
+import { UnsentError } from "../../protocol/status.js";
+import { misuse } from "../errors.js";
+import type { Caller } from "../scope.js";
+import { commit, resultOf, type Write } from "./commit.js";
+import type { Stored } from "./request-cache.js";
+import type { RunSession } from "./run-session.js";
+import { type Get, reportHit, Session } from "./session.js";
+
+/** One attempt at a transaction. Its first read begins it on the server, and its writes wait here for the commit. */
+export class TransactionSession extends Session {
+  protected readonly cacheName = "transaction";
+  readonly afterCommit: (() => unknown)[] = [];
+  /** Counts every write, one that replaces another too. */
+  writeCount = 0;
+  /** The server's id, once it has given one. */
+  id: Bytes | undefined = undefined;
+  /** Set if the attempt may not commit, to what it then throws. */
+  doom: { readonly error: unknown } | undefined = undefined;
+  readonly #writes = new Map<Bytes, Write>();
+  /** Settles when the read that is to begin the transaction has its answer. */
+  #beginning: Promise<unknown> | undefined;
+  #isOver = false;
+  #needsRollback = true;
+
+  /** @param options The encoded TransactionOptions. */
+  constructor(
+    readonly outside: RunSession,
+    private readonly options: Bytes,
+    private readonly readOnly: boolean,
+  ) {
+    super(outside.connection, true);
+  }
+
+  checkOpen(): void {
+    if (this.#isOver) throw misuse("This transaction has ended. Await each call inside transaction().");
+  }
+
+  async read(
+    method: DatastoreMethod,
+    request: (readOptions: Bytes) => Uint8Array,
+    callers: readonly Caller[],
+    call?: Call,
+  ): Promise<Bytes> {
+    while (this.#beginning) await this.#beginning;
+    this.checkOpen();
+    if (this.id) return this.connection.call(method, request(ReadOptions.transaction(this.id)), callers, call);
+    const first = this.connection.call(method, request(ReadOptions.newTransaction(this.options)), callers, call);
+    this.#beginning = first
+      .then((reply) => (this.id = transactionOfRead(reply)))
+      .catch(() => {})
+      .finally(() => (this.#beginning = undefined));
+    await this.#beginning;
+    return first;
+  }
+
+  override get(get: Get): Promise<Stored> {
+    this.checkOpen();
+    const written = this.written(get.key);
+    if (written === undefined) return super.get(get);
+    if (!get.local) {
+      this.noteRead(get.kind, get.caller);
+      return super.get(get);
+    }
+    reportHit(get, "transaction");
+    return Promise.resolve(written);
+  }
+
+  protected override async lookUp(gets: readonly Get[]): Promise<(Bytes | undefined)[]> {
+    const found = await super.lookUp(gets);
+    gets.forEach(({ key }, i) => this.outside.cache.reconcile(key, found[i] ?? null));
+    return found;
+  }
+
+  /** What this attempt has written to a key, if anything. */
+  written(key: Bytes): Stored | undefined {
+    const write = this.#writes.get(key);
+    return write && resultOf(write);
+  }
+
+  /** Tells observers if a read of this kind from the server would miss writes of the attempt. */
+  noteRead(kind: string, caller: Caller): void {
+    if (caller.length === 0 || ![...this.#writes.values()].some((write) => write.kind === kind)) return;
+    for (const { observer, site } of caller) observer.readsPastWrites?.(kind, site);
+  }
+
+  async write(write: Write): Promise<Bytes> {
+    this.checkWritable();
+    const key = write.isComplete ? write.key : await this.allocate(write.key, write.caller);
+    this.add({ ...write, key, isComplete: true });
+    return key;
+  }
+
+  /** Takes a write with a complete key, in place of any earlier one to that key. */
+  add(write: Write): void {
+    this.checkWritable();
+    this.#writes.set(write.key, write);
+    this.writeCount++;
+  }
+
+  checkWritable(): void {
+    this.checkOpen();
+    if (this.readOnly) throw misuse("This transaction is read-only.");
+  }
+
+  async commit(caller: Caller): Promise<void> {
+    await this.settle();
+    await this.#end();
+    if (this.doom) throw this.doom.error;
+    const writes = [...this.#writes.values()];
+    if (!this.id && writes.length === 0) return;
+    const mode = this.id ? CommitMode.transaction(this.id) : CommitMode.singleUse;
+    const callers = [caller, ...writes.map((write) => write.caller)];
+    try {
+      await commit(this.connection, this.outside.cache, mode, writes, callers);
+    } catch (error) {
+      // Google asks for a rollback after a failed commit. On Kindred, any commit that arrives ends its transaction.
+      this.#needsRollback = this.connection.options.peer === "google" || error instanceof UnsentError;
+      throw error;
+    }
+  }
+
+  /** Never throws: a transaction that is not rolled back expires. */
+  async rollback(caller: Caller): Promise<void> {
+    await this.#end();
+    if (!this.id || !this.#needsRollback) return;
+    const { connection } = this;
+    await connection.call("rollback", rollbackRequest(connection.options.partition, this.id), [caller]).catch(() => {});
+  }
+
+  async #end(): Promise<void> {
+    this.#isOver = true;
+    await this.#beginning;
+  }
+}

@@ -1,0 +1,34 @@
+/** Segmenting a string takes time that grows with the square of its length, so long runs are cut first. */
+const MAX_RUN = 500;
+const MAX_TOKEN = 100;
+
+/** Letters, digits and marks, with the signs that a word or a number may hold. */
+const RUN = new RegExp(`[\\p{L}\\p{N}\\p{M}_'.,]{1,${MAX_RUN}}`, "gu");
+
+let segmenter: Intl.Segmenter | undefined;
+
+/**
+ * The distinct words of a text, as search compares them: in lower case and compatibility form, and without the accents
+ * of Latin letters. Japanese, Chinese and Thai are split by the dictionaries of `Intl.Segmenter`.
+ */
+export function tokenize(text: string): string[] {
+  const folded = text
+    .normalize("NFKD")
+    .replace(/(\p{Script=Latin})\p{M}+/gu, "$1")
+    .normalize("NFC")
+    .toLowerCase()
+    .replaceAll("’", "'");
+  const tokens = new Set<string>();
+  const add = (word: string): unknown =>
+    tokens.add(word.length > MAX_TOKEN ? [...word].slice(0, MAX_TOKEN).join("") : word);
+  for (const run of folded.match(RUN) ?? []) {
+    const plain = /^([a-z\d]+)[.,]?$/.exec(run)?.[1];
+    if (plain) add(plain);
+    else {
+      // The locale is fixed, so that every machine stores the same words.
+      segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
+      for (const { segment, isWordLike } of segmenter.segment(run)) if (isWordLike) add(segment);
+    }
+  }
+  return [...tokens];
+}

@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { TransactionOptions as Encoded } from "../messages/requests.js";
+import { messageOf, StatusError } from "../protocol/status.js";
+import { AfterCommitError, hasStatus, misuse } from "./errors.js";
+import { type Actor, currentActor, currentScope, findScope, inScope, type Scope } from "./scope.js";
+import type { RunSession } from "./session/run-session.js";
+import { TransactionSession } from "./session/transaction-session.js";
+
+const DEFAULT_RETRIES = 12;
+const FIRST_BACKOFF_MS = 4;
+const MAX_BACKOFF_MS = 1000;
+const PROPAGATIONS = ["join", "require", "independent", "forbid"] as const;
+
+export interface TransactionOptions {
+  /** How often the function runs again after losing to another transaction. 12 by default. */
+  readonly retries?: number;
+  /**
+   * What to do inside another transaction. `join` (the default) becomes part of it, and so does `require`, which
+   * throws outside one. `independent` commits by itself. `forbid` throws.
+   */
+  readonly propagation?: (typeof PROPAGATIONS)[number];
+  /** Reads one snapshot, takes no locks, and refuses writes. */
+  readonly readOnly?: boolean;
+  /** Reads the data as they were then. Implies `readOnly`. */
+  readonly readTime?: Date;
+}
+
+/** An operation's actor inside a transaction. */
+export interface Transacting extends Actor {
+  readonly session: TransactionSession;
+}
+
+/**
+ * Runs `work` so that its writes are applied all or not at all, and only if what it read still holds. It may run
+ * again, so it should leave other effects to `afterCommit`.
+ */
+export async function transaction<T>(work: () => T, options: TransactionOptions = {}): Promise<Awaited<T>> {
+  const actor = currentActor();
+  const { session } = actor;
+  const { propagation = "join", retries = 0 } = options;
+  if (!PROPAGATIONS.includes(propagation)) throw misuse(`propagation must be one of ${PROPAGATIONS.join(", ")}.`);
+  if (!(retries >= 0)) throw misuse("retries must be a number from 0 up.");
+  if (!(session instanceof TransactionSession) || propagation === "independent") {
+    if (propagation === "require") throw misuse("This code has to run inside transaction().");
+    return await retrying(actor, () => work(), options);
+  }
+  if (propagation === "forbid") throw misuse("This transaction may not run inside another.");
+  if (options.readTime) throw misuse('Inside another transaction, a readTime needs propagation: "independent".');
+  session.checkOpen();
+  const { writeCount } = session;
+  try {
+    return await work();
+  } catch (cause) {
+    // Its writes cannot be told from the others, and half of them must not be committed.
+    if (session.writeCount > writeCount) {
+      const message = `A transaction inside this one failed after it had written: ${messageOf(cause)}`;
+      session.doom ??= {
+        error: hasStatus(cause, "ABORTED") ? cause : new StatusError("FAILED_PRECONDITION", message, { cause }),
+      };
+    }
+    throw cause;
+  }
+}
+
+/** Runs part of an operation in the current transaction, or else in one of its own. */
+export function atomically<T>(actor: Actor, work: (actor: Transacting) => Promise<T>): Promise<T> {
+  return actor.session instanceof TransactionSession ? work(actor as Transacting) : retrying(actor, work, {});
+}
+
+async function retrying<T>(
+  actor: Actor,
+  work: (actor: Transacting) => T,
+  { retries = DEFAULT_RETRIES, readTime, readOnly: isAsked = false }: TransactionOptions,
+): Promise<Awaited<T>> {
+  const readOnly = isAsked || readTime !== undefined;
+  const outside = outsideOf(actor);
+  let previous: string | undefined;
+  for (let attempt = 0; ; attempt++) {
+    const options = readOnly ? Encoded.readOnly(readTime && +readTime * 1000) : Encoded.readWrite(previous);
+    const session = new TransactionSession(outside.session, options, readOnly);
+    const inside = { ...actor, session };
+    let result: Awaited<T>;
+    try {
+      result = await inScope(inside, () => work(inside));
+      await session.commit(actor.caller);
+    } catch (error) {
+      await session.rollback(actor.caller);
+      if (!hasStatus(error, "ABORTED") || attempt >= retries) throw error;
+      previous = session.id ?? previous;
+      await sleep(Math.random() * Math.min(FIRST_BACKOFF_MS * 2 ** attempt, MAX_BACKOFF_MS));
+      continue;
+    }
+    if (session.afterCommit.length > 0) await runCallbacks(session.afterCommit);
+    return result;
+  }
+}
+
+function outsideOf(scope: Scope): Scope & { session: RunSession } {
+  const { session } = scope;
+  return { ...scope, session: session instanceof TransactionSession ? session.outside : (session as RunSession) };
+}
+
+/** Runs them all, in order, and then reports the first that failed. */
+async function runCallbacks(callbacks: readonly (() => unknown)[]): Promise<void> {
+  const failures: unknown[] = [];
+  for (const callback of callbacks) {
+    try {
+      await callback();
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw new AfterCommitError(failures[0]);
+}
+
+/** Runs `callback` once the current transaction has committed, and never if it does not. Outside one, it runs now. */
+export function afterCommit(callback: () => unknown): Promise<void> {
+  const scope = currentScope();
+  const { session } = scope;
+  if (!(session instanceof TransactionSession)) return runCallbacks([callback]);
+  session.checkOpen();
+  session.afterCommit.push(() => inScope(outsideOf(scope), callback));
+  return Promise.resolve();
+}
+
+export function inTransaction(): boolean {
+  return findScope()?.session instanceof TransactionSession;
+}
+
+/** Runs `work` as if no transaction were open: it reads the present, and its writes stay whatever becomes of that. */
+export function outsideTransaction<T>(work: () => T): T {
+  return inScope(outsideOf(currentScope()), work);
+}

@@ -1,0 +1,178 @@
+// The operations that write.
+import type { Bytes } from "../protocol/bytes.js";
+import { invalidArgument, StatusError } from "../protocol/status.js";
+import { type Destination, destinationOf, encodeOwnKey } from "./addressing.js";
+import { hasStatus } from "./errors.js";
+import { decodeKey, describe, encodeIncompleteKey, type Key, moveKey, partitionOf } from "./key.js";
+import type { Draft, Entity, Mapper } from "./mapper.js";
+import { getStored, presentOne } from "./reading.js";
+import { isRecord } from "./schema/codec.js";
+import type { Reindexing } from "./schema/merge.js";
+import type { Values } from "./schema/validate.js";
+import { type Actor, currentScope } from "./scope.js";
+import type { Write } from "./session/commit.js";
+import { TransactionSession } from "./session/transaction-session.js";
+import { afterCommit, atomically } from "./transaction.js";
+import { writeWithClaims } from "./unique.js";
+
+function checkObject({ definition }: Mapper, input: unknown): Values {
+  if (isRecord(input)) return input;
+  const advice = Array.isArray(input) ? " For several, use putMany()." : "";
+  throw invalidArgument(`A ${definition.kind} is written as an object, not ${describe(input)}.${advice}`);
+}
+
+const alreadyExists = (key: Key): StatusError => new StatusError("ALREADY_EXISTS", `${key.toString()} already exists.`);
+
+export async function save(mapper: Mapper, actor: Actor, input: unknown, isInsert: boolean): Promise<Entity> {
+  const { session, partition } = actor;
+  const values = checkObject(mapper, input);
+  const destination = destinationOf(mapper.definition, values);
+  const wire = destination.key && encodeOwnKey(destination.key, partition);
+  // It is taken now, since the caller may change its object while this waits for its turn.
+  const draft = mapper.accept(values, session.connection.options.clock);
+  return session.inTurn(actor, wire, () => store(mapper, actor, destination, draft, isInsert, "add"));
+}
+
+/** Takes a draft through the hooks and the checks, to the session. */
+async function store(
+  mapper: Mapper,
+  actor: Actor,
+  { key: given, parent }: Destination,
+  draft: Draft,
+  isInsert: boolean,
+  reindexing: Reindexing,
+): Promise<Entity> {
+  const { kind, hooks, options } = mapper.definition;
+  const { session, partition, caller } = actor;
+  const { clock } = session.connection.options;
+  for (const { beforePut } of hooks) {
+    if (!beforePut) continue;
+    const values = { key: given, parent, ...draft.values };
+    draft = mapper.accept(patched(values, await beforePut(values)), clock);
+  }
+  if (mapper.needsChecks(draft)) await mapper.check(draft, clock);
+  mapper.compute(draft, clock);
+
+  if (parent) encodeOwnKey(parent, partition);
+  const write: Write = {
+    operation: isInsert || !given ? "insert" : "upsert",
+    key: given ? encodeOwnKey(given, partition) : encodeIncompleteKey(kind, parent, partition),
+    kind,
+    isComplete: given !== undefined,
+    properties: mapper.encode(draft, given, reindexing),
+    shared: options.sharedCache !== false,
+    caller,
+  };
+  const wire = await send(mapper, actor, write, given);
+  const key = given ? moveKey(given, partitionOf(given)) : decodeKey(wire);
+  const entity = mapper.written(key, draft, given, write.properties);
+  if (hooks.length > 0) await announce(mapper, key, entity);
+  return entity;
+}
+
+/** Gives the encoded key. */
+async function send(mapper: Mapper, actor: Actor, write: Write, given: Key | undefined): Promise<Bytes> {
+  const { session, caller } = actor;
+  const mustBeAbsent = write.operation === "insert" ? given : undefined;
+  if (!mapper.hasUniqueFields && !(mustBeAbsent && session instanceof TransactionSession)) {
+    if (!mustBeAbsent) return session.write(write);
+    return session.write(write).catch((error: unknown) => {
+      throw hasStatus(error, "ALREADY_EXISTS") ? alreadyExists(mustBeAbsent) : error;
+    });
+  }
+  const wire = given ? write.key : await session.allocate(write.key, caller);
+  // An entity that is known to be absent may have been deleted by this very transaction.
+  const complete: Write = {
+    ...write,
+    key: wire,
+    isComplete: true,
+    operation: mustBeAbsent ? "upsert" : write.operation,
+  };
+  await atomically(actor, async (inside) => {
+    inside.session.checkWritable();
+    if (mustBeAbsent && (await inside.session.readOwn(wire, write.kind, caller)) !== null)
+      throw alreadyExists(mustBeAbsent);
+    if (mapper.hasUniqueFields) await writeWithClaims(mapper, inside, given ?? decodeKey(wire), complete);
+    else inside.session.add(complete);
+  });
+  return wire;
+}
+
+function patched(values: Values, patch: unknown): Values {
+  const changes = Object.entries(isRecord(patch) ? patch : {}).filter(([, value]) => value !== undefined);
+  return { ...values, ...Object.fromEntries(changes) };
+}
+
+async function announce({ definition }: Mapper, key: Key, entity: Entity | null): Promise<void> {
+  for (const { afterCommit: hook } of definition.hooks) if (hook) await afterCommit(() => hook({ key, entity }));
+}
+
+export async function remove(mapper: Mapper, actor: Actor, key: Key): Promise<void> {
+  const { kind, hooks, options } = mapper.definition;
+  const { session, partition, caller } = actor;
+  const wire = encodeOwnKey(key, partition);
+  await session.inTurn(actor, wire, async () => {
+    for (const { beforeDelete } of hooks) if (beforeDelete) await beforeDelete(key);
+    const shared = options.sharedCache !== false;
+    await send(
+      mapper,
+      actor,
+      { operation: "delete", key: wire, kind, isComplete: true, properties: "", shared, caller },
+      key,
+    );
+    if (hooks.length > 0) await announce(mapper, key, null);
+  });
+}
+
+/** Reads an entity and writes it in one transaction. `work` is given null if there is none. */
+function revise<T>(
+  mapper: Mapper,
+  actor: Actor,
+  key: Key,
+  work: (current: Entity | null, write: (values: Values, reindexing?: Reindexing) => Promise<Entity>) => Promise<T>,
+): Promise<T> {
+  const { definition } = mapper;
+  const { clock } = actor.session.connection.options;
+  const wire = encodeOwnKey(key, actor.partition);
+  return actor.session.inTurn(actor, wire, () =>
+    atomically(currentTurn(actor), async (inside) => {
+      const current = await presentOne(mapper, await inside.session.readOwn(wire, key.kind, actor.caller));
+      return work(current, (values, reindexing = "add") => {
+        const destination = destinationOf(definition, values);
+        if (!key.equals(destination.key)) throw invalidArgument(`The key of ${key.toString()} cannot be changed.`);
+        return store(mapper, inside, destination, mapper.accept(values, clock), current === null, reindexing);
+      });
+    }),
+  );
+}
+
+/** The actor, with the turn that it has been given since it began. */
+const currentTurn = (actor: Actor): Actor => ({ ...actor, turn: currentScope().turn });
+
+export function update(mapper: Mapper, actor: Actor, key: Key, change: unknown): Promise<Entity> {
+  return revise(mapper, actor, key, async (current, write) => {
+    if (!current) throw new StatusError("NOT_FOUND", `${key.toString()} does not exist.`);
+    const patch: unknown = typeof change === "function" ? await (change as (x: Entity) => unknown)(current) : change;
+    return write(patched(current, patch === undefined ? {} : checkObject(mapper, patch)));
+  });
+}
+
+/** Writes an entity again as the model now has it. False if it is gone. */
+export function resave(mapper: Mapper, actor: Actor, key: Key): Promise<boolean> {
+  return revise(
+    mapper,
+    actor,
+    key,
+    async (current, write) => current !== null && Boolean(await write(current, "agree")),
+  );
+}
+
+export async function getOrInsert(mapper: Mapper, actor: Actor, key: Key, initial: unknown): Promise<Entity> {
+  const existing = await presentOne(mapper, await getStored(mapper, actor, key, "all"));
+  if (existing) return existing;
+  return revise(mapper, actor, key, async (current, write) => {
+    if (current) return current;
+    const values: unknown = typeof initial === "function" ? await (initial as () => unknown)() : (initial ?? {});
+    return write({ ...checkObject(mapper, values), key: moveKey(key, partitionOf(key)) });
+  });
+}
