@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  // The package's own name leads to src, so that a test which also imports from there has one copy of each class.
+  ssr: { resolve: { conditions: ["kindred-source", "node"] } },
   test: {
     include: ["test/**/*.test.ts"],
     testTimeout: 60_000,

@@ -1,14 +1,10 @@
 // The package's entry points, with the chunks that they share, so that each class exists once. Rolldown makes them,
 // because it joins what always loads together; esbuild makes twice as many chunks, and each costs time to load.
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { build } from "rolldown";
 import { define, externals } from "./bundling.js";
 
-const ENTRY_POINTS = Object.entries({
-  index: "library/index",
-  testing: "library/testing",
-  server: "server/index",
-}).filter(([, module]) => existsSync(`src/${module}.ts`));
+const ENTRY_POINTS = Object.entries({ index: "library/index", testing: "library/testing", server: "server/index" });
 
 const external = externals(["@bufbuild/protobuf", "sorted-btree"]);
 

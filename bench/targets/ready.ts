@@ -8,7 +8,10 @@ import { judge, type Finding } from "./finding.js";
 /** A start is short and noisy, so a round has several. */
 const STARTS_PER_ROUND = 5;
 
-async function timeBareNode(env: NodeJS.ProcessEnv): Promise<number> {
+// Either variable can add more to the start of any Node program than Kindred does, and so flatter the ratio.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: undefined };
+
+export async function timeBareNode(): Promise<number> {
   const began = performance.now();
   const child = new Child(process.execPath, ["-e", "0"], { env });
   await child.ended;
@@ -26,15 +29,13 @@ async function timeStart(contender: Contender): Promise<number> {
 }
 
 export async function* ready(settings: Settings): AsyncIterable<Finding> {
-  // Either variable can add more to the start of any Node program than Kindred does, and so flatter the ratio.
-  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: undefined };
   const bare: number[] = [];
   const stores = settings.stores.map((store) => ({
     contender: kindred(store, { ...settings, env }),
     times: [] as number[],
   }));
   for (let i = 0; i <= settings.rounds * STARTS_PER_ROUND; i++) {
-    bare.push(await timeBareNode(env));
+    bare.push(await timeBareNode());
     for (const { contender, times } of stores) times.push(await timeStart(contender));
   }
   // The first start of each only warms the file cache.

@@ -6,6 +6,7 @@ import { indexRows } from "./index-rows.js";
 import { resident, scale } from "./large.js";
 import { level } from "./level.js";
 import { lookup } from "./lookup.js";
+import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
 
 export const TARGETS = {
@@ -17,6 +18,8 @@ export const TARGETS = {
   contention: { run: contention, summary: "16 clients incrementing one entity, beside one client" },
   history: { run: history, summary: "CPU of reads after --overwrites of each entity, beside none" },
   fairness: { run: fairness, summary: "Lookup p99 beside long scans and index builds, at --large-entities / 10" },
+  models: { run: models, summary: "the model library, beside @google-cloud/datastore and (with --gstore) gstore-node" },
+  "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
   level: { run: level, summary: "resident memory through --level-seconds of overwriting; only if named" },
 } satisfies Record<string, { run: Target; summary: string }>;
 
