@@ -1,6 +1,7 @@
 // All that has been recorded: the newest requests and calls in full, and the sums of everything.
 import { CountsByCall } from "./counts.js";
 import { sizeOf } from "./distil.js";
+import { MAX_STEPS } from "./limits.js";
 import type { AppReport, Fingerprint, RecordedCall } from "./record.js";
 import { RecordedRequest } from "./request.js";
 import { Ring } from "./ring.js";
@@ -9,7 +10,6 @@ import { Usage } from "./usage.js";
 
 const MAX_REQUESTS = 1000;
 const MAX_LOOSE_CALLS = 1000;
-export const MAX_CALLS_PER_REQUEST = 1000;
 const MAX_PATHS = 200;
 /** After such a silence, or such a life, calls that name a request begin a new one. Some clients name one for ever. */
 const MAX_IDLE_MS = 60_000;
@@ -99,7 +99,7 @@ export class Archive {
     request.traceId ??= membership.traceId;
     if (membership.path !== undefined) request.path ??= copyName(routeOf(membership.path));
     const bytes = sizeOf(call);
-    const hasRoom = request.calls.length < MAX_CALLS_PER_REQUEST && held.bytes + bytes <= this.#maxRequestBytes;
+    const hasRoom = request.calls.length < MAX_STEPS && held.bytes + bytes <= this.#maxRequestBytes;
     const wasWhole = !request.omitted;
     request.add(call, hasRoom && wasWhole);
     if (wasWhole) this.#grow(held, hasRoom ? bytes : 4 * REQUEST_BYTES);

@@ -12,6 +12,7 @@ export const ECHO_HEADER = "kindred-call";
 export interface SpanIds {
   readonly traceId: string;
   readonly spanId: string;
+  readonly sampled: boolean;
 }
 
 const TRACEPARENT =
@@ -22,7 +23,9 @@ export function readTraceparent(header: unknown): SpanIds | undefined {
   if (typeof header !== "string" || !TRACEPARENT.test(header)) return undefined;
   const traceId = header.slice(3, 35);
   const spanId = header.slice(36, 52);
-  return traceId === "0".repeat(32) || spanId === "0".repeat(16) ? undefined : { traceId, spanId };
+  return traceId === "0".repeat(32) || spanId === "0".repeat(16)
+    ? undefined
+    : { traceId, spanId, sampled: parseInt(header[54]!, 16) % 2 === 1 };
 }
 
 export function headerOf({ requestMetadata }: Call, name: string): string | undefined {

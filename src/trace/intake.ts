@@ -1,13 +1,11 @@
 // Takes in applications' reports. They come from outside, so each is rebuilt from the fields that are expected.
 import { invalidArgument } from "../protocol/status.js";
-import { MAX_CALLS_PER_REQUEST } from "./archive.js";
+import { MAX_REPORTS, MAX_SITES, MAX_STEPS } from "./limits.js";
 import type { AppCall, AppReport } from "./record.js";
 import type { Recorder } from "./recorder.js";
 import { copyText, withoutQuery } from "./scrub.js";
 
-export const MAX_SITES = 5;
 const MAX_FIELDS = 10;
-export const MAX_REPORTS = 1000;
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -103,7 +101,7 @@ class ReportReader {
     return Array.isArray(list) ? list.slice(0, max) : refuse(name, "a list");
   }
 
-  #objects(fields: Fields, name: string, max = MAX_CALLS_PER_REQUEST): Fields[] {
+  #objects(fields: Fields, name: string, max = MAX_STEPS): Fields[] {
     const items = this.#list(fields, name, max);
     this.bytes += 200 * items.length;
     return items.map((item) => objectOf(item, name));

@@ -2,6 +2,7 @@
 import { KEY_PROPERTY } from "../../data/names.js";
 import { describeIndex, type IndexDefinition } from "../../index/definition.js";
 import { formatIndexEntry } from "../../index/file/format.js";
+import { MIN_PROJECTED_ENTITIES } from "../limits.js";
 import { billed } from "../prices.js";
 import type { AppField, RecordedQuery } from "../record.js";
 import type { Advice, Billed } from "../report.js";
@@ -9,7 +10,6 @@ import type { KindUsage } from "../usage.js";
 import { counted, listed, perMillion } from "../words.js";
 import { groupBy, identifier, saving, stepsOf, sum, type Scene } from "./rule.js";
 
-export const MIN_ENTITIES = 10;
 const MAX_FIELDS = 2;
 
 export function* loadForOneField({ calls, usage }: Scene): Iterable<Advice> {
@@ -22,7 +22,7 @@ export function* loadForOneField({ calls, usage }: Scene): Iterable<Advice> {
     const query = call.query!;
     const kind = query.kind!;
     const rows = sum(events, ({ call }) => call.query!.rows!.returned);
-    if (rows < MIN_ENTITIES || written.has(kind) || query.branches > 1 || query.distinct) continue;
+    if (rows < MIN_PROJECTED_ENTITIES || written.has(kind) || query.branches > 1 || query.distinct) continue;
     if (events.some(({ app }) => !app?.fields)) continue;
     const fields = [...new Map(events.flatMap(({ app }) => app!.fields!.read).map((it) => [it.name, it])).values()];
     const isFixed = ({ storedAs }: AppField): boolean => equalitiesOf(query).includes(storedAs);

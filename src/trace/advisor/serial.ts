@@ -1,4 +1,5 @@
 // Patterns 6, 7 and 8: things done one after another that belong together.
+import { TASK_NAMESPACE } from "../../protocol/tasks.js";
 import type { Fingerprint } from "../record.js";
 import type { Advice } from "../report.js";
 import type { CallEvent, FetchEvent } from "../timeline.js";
@@ -70,7 +71,11 @@ const isSuccess = (status = 0): boolean => status >= 200 && status < 300;
 
 export function* relatedWrites({ calls }: Scene): Iterable<Advice> {
   const bulk = new Set(batchable(calls).flat());
-  const writes = calls.filter((event) => (isLoneCommit(event) || isLoneTask(event)) && !bulk.has(event));
+  const updates = [...groupBy(calls.filter(isLoneUpdate), ({ call }) => call.kinds[0]).values()];
+  for (const event of updates.filter((events) => events.length >= MIN_CALLS).flat()) bulk.add(event);
+  const writes = calls.filter(
+    (event) => (isLoneCommit(event) || isLoneUpdate(event) || isLoneTask(event)) && !bulk.has(event),
+  );
   if (writes.length < 2) return;
   const firstReads = new Map<Fingerprint | undefined, number>();
   for (const { call, step } of calls.toReversed()) {
@@ -84,8 +89,11 @@ export function* relatedWrites({ calls }: Scene): Iterable<Advice> {
     if (isLoneTask(first)) return undefined;
     if (isLoneTask(second)) return precedes(first, second) ? "an entity, and then a task" : undefined;
     if (keyOf(first) === keyOf(second)) return undefined;
-    if (first.call.group !== undefined && first.call.group === second.call.group) return "entities of one group";
     const isSameKind = first.call.kinds[0] === second.call.kinds[0];
+    // Whoever uses transactions has usually chosen their bounds. Two that each change one of a kind look like a transfer.
+    if (first.call.transaction || second.call.transaction)
+      return isSameKind ? "entities that the request had read" : undefined;
+    if (first.call.group !== undefined && first.call.group === second.call.group) return "entities of one group";
     const areBothRead = wasRead(first, first) && wasRead(second, isSameKind ? second : first);
     return areBothRead ? "entities that the request had read" : undefined;
   }
@@ -101,7 +109,7 @@ export function* relatedWrites({ calls }: Scene): Iterable<Advice> {
     pattern: 8,
     title: `Write ${listed(kinds)} in one transaction`,
     problem:
-      `${events.length} separate calls wrote ${pairs[0]!.link}, outside any transaction. A failure between them ` +
+      `${events.length} separate calls wrote ${pairs[0]!.link}, with no transaction around them. A failure between them ` +
       "leaves the change half made, and a concurrent request can undo it. The cost is wrong data.",
     fix: "Read and write them in one transaction. A task that is added in it exists exactly if it commits.",
     code: "await transaction(async () => {\n  // the gets, the puts, and any task's enqueue()\n});",
@@ -110,6 +118,12 @@ export function* relatedWrites({ calls }: Scene): Iterable<Advice> {
   };
 }
 
-function isLoneTask({ call: { name, transaction } }: CallEvent): boolean {
-  return !transaction && (name === "taskqueue.Add" || name === "taskqueue.BulkAdd");
+/** A transaction that changes one entity which was there before. */
+function isLoneUpdate({ call: { transaction, count, changes } }: CallEvent): boolean {
+  return Boolean(transaction) && count === 1 && changes?.[0]?.updated === 1;
+}
+
+function isLoneTask({ call: { name, transaction, place } }: CallEvent): boolean {
+  const isOutbox = name === "Commit" && place?.namespace === TASK_NAMESPACE;
+  return !transaction && (isOutbox || name === "taskqueue.Add" || name === "taskqueue.BulkAdd");
 }

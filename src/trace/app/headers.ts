@@ -1,0 +1,26 @@
+import { currentScope } from "../../models/scope.js";
+import type { Call } from "../../protocol/call.js";
+import { readEcho, type Echo } from "../echo.js";
+import { ECHO_HEADER } from "../headers.js";
+
+/** Whether the operation that is starting may carry Kindred's own headers. Google is sent none of them. */
+export const takesOwnHeaders = (): boolean => currentScope().session.connection.options.peer !== "google";
+
+export function addHeaders(call: Call, headers: Readonly<Record<string, string | undefined>>): void {
+  call.requestMetadata = { ...call.requestMetadata, ...headers };
+}
+
+export const askForEcho = (call: Call): void => addHeaders(call, { [ECHO_HEADER]: "1" });
+
+/** Nothing unless a Kindred has answered the call. */
+export function echoOf({ replyMetadata }: Call): Echo | undefined {
+  const header = replyMetadata?.[ECHO_HEADER];
+  return header === undefined ? undefined : readEcho(header);
+}
+
+/** Not secret, and never all zeros. */
+export function randomHex(digits: 16 | 32): string {
+  let hex = "";
+  while (hex.length < digits) hex += (1 + Math.floor(Math.random() * 0xffffffff)).toString(16).padStart(8, "0");
+  return hex;
+}
