@@ -13,6 +13,7 @@ import type { Context } from "./context.js";
 import { Faults, type Fault } from "./faults.js";
 import { checkFormat } from "./format.js";
 import type { HANDLERS } from "./handlers.js";
+import { IdAllocator } from "./id-allocator.js";
 import { rulesFor, type EngineOptions } from "./options.js";
 import { Retention } from "./retention.js";
 import { Statistics } from "./statistics.js";
@@ -34,6 +35,7 @@ export interface Engine extends Datastore {
   readonly durable: boolean;
   readonly rules: Rules;
   readonly indexes: IndexManager;
+  readonly ids: IdAllocator;
   /** The same data for Kindred's own work. Its calls take no faults, see every write, and draw none of the chances. */
   readonly internal: Datastore;
   /** The databases that have entities in this namespace. */
@@ -123,6 +125,7 @@ function createEngine(context: Context): Engine {
     durable: store.durable,
     rules,
     indexes,
+    ids: new IdAllocator(context),
     check: async (repair, call) =>
       (await import("../index/check.js")).checkIndexes(store, indexes.catalogue, repair, call),
     injectFault: (fault) => faults.add(fault),
