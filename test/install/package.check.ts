@@ -1,5 +1,5 @@
 // Installs the working tree as users do, outside the checkout, and uses what was installed.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -45,8 +45,8 @@ describe.each([
   const kindred = join(app, "node_modules/.bin/kindred");
 
   beforeAll(async () => {
-    mkdirSync(app);
-    writeFileSync(join(app, "package.json"), JSON.stringify({ private: true, type: "module" }));
+    cpSync("test/install/app", app, { recursive: true });
+    writeFileSync(join(app, "package.json"), JSON.stringify({ private: true }));
     await run(app, "npm", "install", "--no-audit", "--no-fund", await source());
   });
 
@@ -77,25 +77,30 @@ describe.each([
     expect(await run(app, kindred, "exec", "--as-gcloud", "--", "gcloud", "version")).toMatch(/^Kindred /);
   });
 
-  test("startServer has types that hold, and runs", async () => {
-    const program = `
-      import { SetupError, startServer, type ServerOptions } from "kindred-datastore/server";
-
-      // @ts-expect-error There is no such mode.
-      export const wrong: ServerOptions = { mode: "modern" };
-
-      const server = await startServer({ store: "library-data", mode: "classic" });
-      // @ts-expect-error The port is a number.
-      export const port: string = server.port;
-      const refusal: unknown = await startServer({ hostPort: server.hostPort }).catch((error) => error);
-      console.log((await fetch("http://" + server.hostPort)).status, refusal instanceof SetupError);
-      await server.close();
-    `;
-    writeFileSync(join(app, "main.ts"), program);
+  /** Compiles strictly, the package's own declarations included. */
+  function compile(...args: string[]) {
     const nodeTypes = ["--types", "node", "--typeRoots", resolve("node_modules/@types")];
-    const options = ["--strict", "--module", "nodenext", "--target", "es2022", "--lib", "es2022", ...nodeTypes];
-    await run(app, resolve("node_modules/.bin/tsc"), ...options, "main.ts");
-    expect(await run(app, process.execPath, "main.js")).toBe("200 true\n");
+    const options = ["--strict", "--target", "es2022", "--lib", "es2022", ...nodeTypes];
+    return run(app, resolve("node_modules/.bin/tsc"), ...options, ...args);
+  }
+
+  test("the library has types that hold, and runs as one copy from import and require", async () => {
+    await compile("--module", "nodenext", "imports.mts", "requires.cts");
+    expect(await run(app, process.execPath, "imports.mjs")).toBe("true Kyoto null\n");
+    expect(await run(app, process.execPath, "requires.cjs")).toBe("3 200\n");
+  });
+
+  test.each([
+    "--module node16 imports.mts requires.cts",
+    "--module preserve --moduleResolution bundler imports.mts requires.cts",
+    "--module commonjs --moduleResolution node10 --ignoreDeprecations 6.0 requires.cts",
+  ])("the types also resolve with %s", async (args) => {
+    expect(await compile("--noEmit", ...args.split(" "))).toBe("");
+  });
+
+  test("the library runs under Jest, and lets it end", async () => {
+    const report = await run(app, resolve("node_modules/.bin/jest"), "--json", "--runInBand");
+    expect(JSON.parse(report)).toMatchObject({ success: true, numPendingTests: 0 });
   });
 
   test("the licences of bundled code come with it", () => {
