@@ -1,0 +1,48 @@
+// The Datastore calls that the console makes, over the same JSON API as any other client.
+import type { Entity, Key, NameLevel, Names, PartitionId } from "../../src/server/console/api.js";
+import { get, path, post, refresh } from "./http.js";
+
+export type Partition = Required<PartitionId>;
+
+export interface Stored {
+  readonly entity: Entity;
+  readonly version: string;
+  readonly createTime?: string;
+  readonly updateTime?: string;
+}
+
+export type Mutation = ({ insert: Entity } | { upsert: Entity } | { delete: Key }) & {
+  /** The mutation is skipped, and reported as a conflict, unless the entity still has this version. */
+  baseVersion?: string;
+};
+
+export interface Committed {
+  readonly mutationResults: readonly { readonly key?: Key; readonly conflictDetected?: boolean }[];
+}
+
+export async function lookup(
+  { projectId, databaseId }: Partition,
+  key: Key,
+  signal?: AbortSignal,
+): Promise<Stored | null> {
+  const request = { databaseId, keys: [key] };
+  const { found } = await post<{ found?: Stored[] }>(path`v1/projects/${projectId}:lookup`, request, signal);
+  return found?.[0] ?? null;
+}
+
+export async function commit({ projectId, databaseId }: Partition, mutations: readonly Mutation[]): Promise<Committed> {
+  const request = { databaseId, mode: "NON_TRANSACTIONAL", mutations };
+  const committed = await post<Committed>(path`v1/projects/${projectId}:commit`, request);
+  refresh();
+  return committed;
+}
+
+export function listNames(
+  level: NameLevel,
+  { projectId = "", databaseId = "", namespaceId = "" }: PartitionId,
+  { search = "", limit = 100 },
+  signal: AbortSignal,
+): Promise<Names> {
+  const place = path`project=${projectId}&database=${databaseId}&namespace=${namespaceId}`;
+  return get(`kindred/console/${level}?${place}${path`&search=${search}&limit=${limit}`}`, signal);
+}

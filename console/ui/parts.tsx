@@ -1,0 +1,112 @@
+// Small pieces that several pages use.
+import type { ComponentChildren, VNode } from "preact";
+import { formatRelative } from "../lib/format.js";
+
+export type Tone = "neutral" | "good" | "warning" | "bad" | "accent";
+
+export function Badge({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }): VNode {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+interface SwitchProps<Choice> {
+  readonly label: string;
+  readonly choices: readonly (readonly [Choice, string])[];
+  readonly value: Choice;
+  readonly onChange: (choice: Choice) => void;
+}
+
+/** One of a few choices, all on show. */
+export function Switch<Choice>({ label, choices, value, onChange }: SwitchProps<Choice>): VNode {
+  return (
+    <div class="switch" role="group" aria-label={label}>
+      {choices.map(([choice, name]) => (
+        <button key={name} type="button" aria-pressed={choice === value} onClick={() => onChange(choice)}>
+          {name}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function Select<Choice extends string>({ label, choices, value, onChange }: SwitchProps<Choice>): VNode {
+  return (
+    <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value as Choice)}>
+      {choices.map(([choice, name]) => (
+        <option key={choice} value={choice}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** Named figures in a row. Those without a value are left out. */
+export function Facts({ facts }: { facts: Readonly<Record<string, ComponentChildren>> }): VNode {
+  const shown = Object.entries(facts).filter(([, value]) => value !== undefined && value !== false);
+  return (
+    <dl class="facts">
+      {shown.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Time({ at }: { at: string | number }): VNode {
+  const time = new Date(at);
+  const exact = typeof at === "string" ? at : time.toISOString();
+  return (
+    <time dateTime={exact} title={exact}>
+      {formatRelative(time)}
+    </time>
+  );
+}
+
+interface HeadingProps {
+  readonly title: ComponentChildren;
+  readonly lead?: ComponentChildren;
+  /** The page's actions. */
+  readonly children?: ComponentChildren;
+}
+
+export function PageHeading({ title, lead, children }: HeadingProps): VNode {
+  return (
+    <div class="page-heading">
+      <div>
+        <h1>{title}</h1>
+        {lead && <p class="muted">{lead}</p>}
+      </div>
+      <div class="row">{children}</div>
+    </div>
+  );
+}
+
+interface TableProps {
+  readonly label: string;
+  /** A heading that ends in `#` is that of a column of figures, and one that begins with `_` is not shown. */
+  readonly columns: readonly string[];
+  readonly children: ComponentChildren;
+}
+
+/** It scrolls sideways where it does not fit. */
+export function Table({ label, columns, children }: TableProps): VNode {
+  return (
+    <div class="card table-card" role="region" aria-label={label} tabIndex={0}>
+      <table class="table">
+        <thead>
+          <tr>
+            {columns.map((name) => (
+              <th key={name} scope="col" class={name.endsWith("#") ? "figure" : undefined}>
+                <span class={name.startsWith("_") ? "unseen" : undefined}>{name.replace(/^_|#$/g, "")}</span>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
