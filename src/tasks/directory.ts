@@ -15,6 +15,8 @@ export interface QueueRecord {
   readonly paused?: boolean;
   readonly purged?: number;
   readonly deleted?: number;
+  /** An encoded IAM Policy, in base64. */
+  readonly policy?: string;
   /** Only in the record of the queue file. */
   readonly declared?: Record<string, QueueSettings>;
 }
@@ -57,9 +59,10 @@ export class Directory {
     return [...(this.#declared(records)?.keys() ?? []), ...recorded.map(({ name }) => name)];
   }
 
-  async has(name: string): Promise<boolean> {
+  /** Nothing for a queue that has been deleted. */
+  async record(name: string): Promise<QueueRecord | undefined> {
     const record = (await this.#read()).get(name);
-    return record !== undefined && !record.deleted;
+    return record?.deleted ? undefined : record;
   }
 
   /** `change` may be called again, if another write comes between. */

@@ -1,11 +1,16 @@
 // What every instance has of task queues. The rest is loaded when an option, a commit or stored data calls for it.
 import { AsyncResource } from "node:async_hooks";
-import { DATASTORE_METHODS, type Datastore } from "../protocol/datastore.js";
+import { type Datastore, datastoreOf } from "../protocol/datastore.js";
 import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
 import type { DatabaseName } from "./setting.js";
 import type { Tasks, TasksOptions } from "./tasks.js";
 
 const NAMESPACE = Buffer.from(TASK_NAMESPACE);
+
+function namesTasks(request: Uint8Array): boolean {
+  const buffer = request instanceof Buffer ? request : Buffer.from(request.buffer, request.byteOffset, request.length);
+  return buffer.includes(NAMESPACE);
+}
 
 export class TaskHost {
   readonly #background = new AsyncResource("KindredTasks");
@@ -36,16 +41,14 @@ export class TaskHost {
 
   /** The interface for users' calls. It passes them on to `users`, after a look at each commit. */
   guard(users: Datastore): Datastore {
-    const routed = {} as Datastore;
-    for (const method of DATASTORE_METHODS) {
-      routed[method] = (request, call) =>
-        (call.requestMetadata?.[DISPATCHER_HEADER] ? this.datastore : users)[method](request, call);
-    }
+    const routed = datastoreOf(
+      (method) => (request, call) =>
+        (call.requestMetadata?.[DISPATCHER_HEADER] ? this.datastore : users)[method](request, call),
+    );
     const withTasks: Datastore["commit"] = async (request, call) => (await this.load()).commit(routed, request, call);
     return {
       ...routed,
-      commit: (request, call) =>
-        (Buffer.prototype.indexOf.call(request, NAMESPACE) < 0 ? routed.commit : withTasks)(request, call),
+      commit: (request, call) => (namesTasks(request) ? withTasks : routed.commit)(request, call),
     };
   }
 

@@ -22,7 +22,7 @@ export interface PreparedTask {
   /** An encoded Mutation. It fails the commit with ALREADY_EXISTS if the name has been taken meanwhile. */
   readonly mutation: Bytes;
   /** Wakes the dispatcher. A commit through a Kindred instance does that by itself. */
-  committed(): void;
+  readonly committed: () => void;
 }
 
 export class Intake {
@@ -44,7 +44,7 @@ export class Intake {
     } catch (error) {
       if (!isTaken(error)) throw error;
       // Another call has just taken one of the names.
-      return await Promise.all(results.map((task) => (task instanceof TaskError ? task : this.#insert(task))));
+      return await Promise.all(results.map(async (task) => (task instanceof TaskError ? task : this.#insert(task))));
     } finally {
       for (const task of prepared) task.committed();
     }

@@ -45,8 +45,10 @@ export const CLOUD_TASKS_SETTINGS: QueueSettings = {
 export const MAX_BUCKET_SIZE = 500;
 export const MAX_CONCURRENT = 5000;
 
+export const isQueueName = (name: string): boolean => /^[A-Za-z\d-]{1,100}$/.test(name);
+
 export function checkQueueName(name: string): void {
-  if (/^[A-Za-z\d-]{1,100}$/.test(name)) return;
+  if (isQueueName(name)) return;
   throw new TaskError("invalidQueue", `The queue name ${quote(name)} must be 1 to 100 letters, digits or hyphens.`);
 }
 

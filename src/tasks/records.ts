@@ -5,6 +5,7 @@
 //   Queue     <queue>                 format, json (what the API has set)
 //   Queue     *file                   format, json (a server's queue file, for dispatchers in other processes)
 //   Usage     <queue>                 format, json (the share of its limits that each dispatcher has)
+//   Usage     *cron                   format, json (when cron first ran)
 //   Outbox    any                     written by users; see outbox.ts
 import { writeKey } from "../data/key.js";
 import type { Partition } from "../data/partition.js";

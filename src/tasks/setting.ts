@@ -23,7 +23,7 @@ export interface Outcome {
 export interface Delivery {
   readonly result: Promise<Outcome>;
   /** Asks for it to stop. */
-  abort(reason: Error): void;
+  readonly abort: (reason: Error) => void;
 }
 
 /** The functions of the program that run tasks with a `handler`. */

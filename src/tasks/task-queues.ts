@@ -40,18 +40,18 @@ export class TaskQueues {
   readonly intake: Intake;
   readonly directory: Directory;
   readonly dispatcher: Dispatcher;
-  readonly #table: Table;
+  readonly table: Table;
 
   constructor(
     { projectId, databaseId }: DatabaseName,
     private readonly setting: Setting,
   ) {
-    this.#table = new Table(setting.datastore, new Partition(projectId, databaseId, TASK_NAMESPACE));
-    this.directory = new Directory(this.#table, setting);
-    this.intake = new Intake(this.#table, this.directory, setting, (slot) => this.dispatcher.note(slot));
+    this.table = new Table(setting.datastore, new Partition(projectId, databaseId, TASK_NAMESPACE));
+    this.directory = new Directory(this.table, setting);
+    this.intake = new Intake(this.table, this.directory, setting, (slot) => this.dispatcher.note(slot));
     const refused = new Set<string>();
     const adopt = async (): Promise<void> => (setting.remote && setting.send ? this.intake.adopt(refused) : undefined);
-    this.dispatcher = new Dispatcher(this.#table, this.directory, setting, adopt);
+    this.dispatcher = new Dispatcher(this.table, this.directory, setting, adopt);
   }
 
   /** Those of the file in its order, then those that were created or changed, then others that have tasks. */
@@ -73,7 +73,7 @@ export class TaskQueues {
     const queue = await this.directory.get(name);
     if (queue.origin !== "dropped") return queue;
     const lanes = await this.#lanes(`${name}/`);
-    if (lanes.length > 0 || (await this.directory.has(name))) return this.#describe(name, lanes);
+    if (lanes.length > 0 || (await this.directory.record(name))) return this.#describe(name, lanes);
     throw new TaskError("unknownQueue", `Queue does not exist: ${name}.`);
   }
 
@@ -123,9 +123,9 @@ export class TaskQueues {
   /** Each count stops at `max`, and takes time in proportion to it. */
   async statistics(name: string, max = 100_000): Promise<QueueStatistics> {
     const [failed, forced, pending, running] = await Promise.all(
-      LIVE_STATES.map((state) => this.#table.count(...rangeOf(state, `${name}/`), max)),
+      LIVE_STATES.map((state) => this.table.count(...rangeOf(state, `${name}/`), max)),
     );
-    const times = (await this.#table.heads(...rangeOf("pending", `${name}/`))).map(timeOf);
+    const times = (await this.table.heads(...rangeOf("pending", `${name}/`))).map(timeOf);
     const oldestDue = times.length > 0 ? Math.min(...times) : undefined;
     return { pending: Math.min(pending! + forced!, max), running: running!, failed: failed!, oldestDue };
   }
@@ -179,7 +179,7 @@ export class TaskQueues {
   }
 
   async #lanes(queuePrefix: string): Promise<Lane[]> {
-    const heads = await Promise.all(LIVE_STATES.map((state) => this.#table.heads(...rangeOf(state, queuePrefix))));
+    const heads = await Promise.all(LIVE_STATES.map((state) => this.table.heads(...rangeOf(state, queuePrefix))));
     return heads.flat().map(laneOf);
   }
 
@@ -193,7 +193,7 @@ export class TaskQueues {
     for (const state of LIVE_STATES.filter((state) => states.includes(state))) {
       const [from, to] = rangeOf(state, `${queue}/`);
       if (after >= to) continue;
-      const { results, more } = await this.#table.scan(after < from ? from : `${after} `, to, limit - stored.length);
+      const { results, more } = await this.table.scan(after < from ? from : `${after} `, to, limit - stored.length);
       stored.push(...results.map(readTask));
       if (stored.length === limit || more === "unfinished") return { stored, next: stored.at(-1)!.slot };
     }
@@ -203,7 +203,7 @@ export class TaskQueues {
   async #find(queue: string, name: string): Promise<StoredTask | undefined> {
     if (queue !== CRON_QUEUE) checkQueueName(queue);
     checkTaskName(name);
-    return (await this.#table.get([{ queue, name }]))[0];
+    return (await this.table.get([{ queue, name }]))[0];
   }
 
   async #get(queue: string, name: string): Promise<StoredTask> {
@@ -254,7 +254,7 @@ export class TaskQueues {
   }
 
   async #replace(replacements: readonly Replacement[]): Promise<number> {
-    const made = (await this.#table.replace(replacements)).filter((result) => result !== "changed");
+    const made = (await this.table.replace(replacements)).filter((result) => result !== "changed");
     for (const stored of made) if (stored) this.dispatcher.note(stored.slot);
     return made.length;
   }

@@ -7,6 +7,7 @@ import { type Clock, wallMicros } from "../protocol/clock.js";
 import type { Datastore } from "../protocol/datastore.js";
 import { messageOf, SetupError } from "../protocol/status.js";
 import { commitWithTasks } from "./commit-guard.js";
+import type { Cron } from "./cron/cron.js";
 import { Sender } from "./delivery/sender.js";
 import { SECRET_VARIABLE } from "./delivery/signature.js";
 import { Targets } from "./delivery/targets.js";
@@ -27,12 +28,19 @@ export class Tasks {
   readonly #sender: Sender;
   readonly #databases = new Map<string, TaskQueues>();
   readonly #stops: (() => unknown)[] = [];
+  #cron: Cron | undefined;
   #isClosed = false;
 
   /** Throws a SetupError. */
   static async open(datastore: Datastore, options: TasksOptions, background: AsyncResource): Promise<Tasks> {
     const tasks = new Tasks(datastore, options, background);
-    return tasks;
+    try {
+      await tasks.#openFiles(options);
+      return tasks;
+    } catch (error) {
+      await tasks.close();
+      throw error;
+    }
   }
 
   private constructor(datastore: Datastore, options: TasksOptions, background: AsyncResource) {
@@ -70,6 +78,11 @@ export class Tasks {
     return commitWithTasks(this, next, request, call);
   }
 
+  /** Where nothing runs by itself: adds the cron runs whose time has come. */
+  async addCronRuns(): Promise<void> {
+    await this.#cron?.addRuns();
+  }
+
   /** To be called again whenever there are more of them. */
   setHandlers(handlers: Handlers): void {
     this.#setting.handlers = handlers;
@@ -93,6 +106,24 @@ export class Tasks {
     await Promise.all(this.#stops.map((stop) => stop()));
     await Promise.all([...this.#databases.values()].map(({ dispatcher }) => dispatcher.close(false)));
     this.#sender.close();
+  }
+
+  async #openFiles({ queueFile, cronFile, project = "demo", database = "" }: TasksOptions): Promise<void> {
+    const setting = this.#setting;
+    if (queueFile !== undefined) {
+      const { keepQueueFile } = await import("./files/queue-file.js");
+      const stop = await keepQueueFile(queueFile, setting.log, (declared) => {
+        setting.declared = declared;
+        this.#refresh();
+      });
+      this.#stops.push(stop);
+    }
+    if (cronFile !== undefined) {
+      const { Cron } = await import("./cron/cron.js");
+      const cron = (this.#cron = new Cron(() => this.of({ projectId: project, databaseId: database }), setting));
+      this.#stops.push(() => cron.close());
+      await cron.start(cronFile);
+    }
   }
 
   #refresh(): void {

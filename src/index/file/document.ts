@@ -1,5 +1,6 @@
 // What the YAML and XML formats share: the shape of a parsed file, and the rules for an entry's fields.
-import type { Bytes } from "../../protocol/bytes.js";
+import { type Bytes, toBuffer } from "../../protocol/bytes.js";
+import { messageOf, SetupError } from "../../protocol/status.js";
 import type { Column, IndexDefinition } from "../definition.js";
 
 export interface IndexEntry {
@@ -44,6 +45,28 @@ export interface Fields {
   get(name: string): Field | undefined;
 }
 
+/** Fields that may hold further ones. `keys` are those that the inner ones may have. */
+export interface Section extends Fields {
+  section(name: string, keys: readonly string[]): Section | undefined;
+  /** The items of a YAML list, or the XML elements of that name. */
+  sections(name: string, keys: readonly string[]): Section[];
+}
+
+export const notUtf8 = (line: number): Fault => new Fault(line, "this is not UTF-8 text; save the file as UTF-8");
+
+/** A file's text, with lines that end in `\n` alone. Bytes that are not UTF-8 become U+FFFD. */
+export function textOf(source: Bytes): string {
+  const text = new TextDecoder().decode(toBuffer(source)).replace(/\r\n?/g, "\n");
+  if (text.includes("\0")) throw notUtf8(lineAt(text, text.indexOf("\0")));
+  return text;
+}
+
+/** It reads `path:line: cause` for a `Fault`, and otherwise `path: failure: cause`. */
+export function setupError(path: string, failure: string, cause: unknown): SetupError {
+  const place = cause instanceof Fault ? `${path}:${cause.line}` : `${path}: ${failure}`;
+  return new SetupError(`${place}: ${messageOf(cause)}`, { cause });
+}
+
 export const COLUMN_FIELDS = ["name", "direction", "mode"];
 
 export function checkKnown(what: string, { text, line }: Field, known: readonly string[]): void {
@@ -69,7 +92,12 @@ export function readName(fields: Fields, name: string): string {
 }
 
 /** The field's word in lower case, or undefined if it is absent or blank. */
-function readChoice(fields: Fields, name: string, accepted: RegExp, usual: readonly string[]): string | undefined {
+export function readChoice(
+  fields: Fields,
+  name: string,
+  accepted: RegExp,
+  usual: readonly string[],
+): string | undefined {
   const field = fields.get(name);
   const word = field?.text.trim();
   if (!field || !word) return undefined;

@@ -11,8 +11,7 @@ const POLL_MS = 200;
  * It polls, since file events miss folders that do not exist yet and do not cross a container's bind mounts. A change
  * counts once two polls agree on it, so that a file is not read in the middle of being saved.
  */
-export function watchIndexFile(path: string, onChange: () => void): () => void {
-  const paths = [...new Set([path, generatedPathOf(path)])];
+export function watchFiles(paths: readonly string[], onChange: () => void): () => void {
   const poll = (): string => paths.map(versionOf).join();
   let reported = poll();
   let previous = reported;
@@ -26,6 +25,11 @@ export function watchIndexFile(path: string, onChange: () => void): () => void {
     }
   }, POLL_MS).unref();
   return () => clearInterval(timer);
+}
+
+/** As `watchFiles`, for an index file and the one that holds its generated entries. */
+export function watchIndexFile(path: string, onChange: () => void): () => void {
+  return watchFiles([...new Set([path, generatedPathOf(path)])], onChange);
 }
 
 function versionOf(path: string): string {
