@@ -8,13 +8,14 @@ export default defineConfig(
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  { files: ["console/**", "test/browser/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["test/install/app/*.test.js"],
     languageOptions: { globals: globals.jest },
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
   {
-    files: ["src/**/*.ts"],
+    files: ["src/**/*.ts", "console/**/*.{ts,tsx}"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -9,21 +9,8 @@ import type { Rules } from "../data/rules.js";
 import { indexValueSize, OVERHEAD_BYTES } from "../data/size.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { invalidArgument } from "../protocol/status.js";
-import { isBinding, isVisible, type KindIndexes } from "./catalogue.js";
+import { isBinding, type KindIndexes } from "./catalogue.js";
 import { describeIndex, type IndexDefinition } from "./definition.js";
-
-type State = IndexedValues | undefined;
-
-/** How many values two sorted lists share. */
-function countShared(a: readonly Bytes[], b: readonly Bytes[]): number {
-  let shared = 0;
-  for (let i = 0, j = 0; i < a.length && j < b.length;) {
-    if (a[i] === b[j]) [shared, i, j] = [shared + 1, i + 1, j + 1];
-    else if (a[i]! < b[j]!) i++;
-    else j++;
-  }
-  return shared;
-}
 
 export function countRows(index: IndexDefinition, path: Bytes, valuesIn: (name: string) => number): number {
   return index.columns.reduce((rows, { name }) => rows * valuesIn(name), index.ancestor ? ancestryOf(path).length : 1);
@@ -64,25 +51,4 @@ export function checkIndexLimits(key: Key, entity: IndexedValues, indexes: KindI
     if (count > MAX_INDEX_ENTRIES) throw refuse("Too many indexed properties", `${MAX_INDEX_ENTRIES} entries`, index);
     if (bytes > MAX_COMPOSITE_BYTES) throw refuse("Index entries too large", `${MAX_COMPOSITE_BYTES} bytes`, index);
   }
-}
-
-/** The entries that a write adds or removes: the kind's, two for each value, and those of the composite indexes. */
-export function countIndexUpdates(before: State, after: State, indexes: KindIndexes, rules: Rules): number {
-  const { emptyListIsNull } = rules;
-  const found = (entity: IndexedValues, name: string): readonly Bytes[] => entity.found(name, emptyListIsNull);
-  let updates = 0;
-  for (const entity of [before, after]) {
-    if (!entity) continue;
-    updates += 1 + 2 * entity.count(emptyListIsNull);
-    for (const index of indexes.composites) {
-      if (isVisible(index)) updates += countRows(index, entity.path, (name) => found(entity, name).length);
-    }
-  }
-  if (!before || !after) return updates;
-
-  const shared = (name: string): number => countShared(found(before, name), found(after, name));
-  let kept = 1;
-  for (const name of after.byName.keys()) kept += 2 * shared(name);
-  for (const index of indexes.composites) if (isVisible(index)) kept += countRows(index, after.path, shared);
-  return updates - 2 * kept;
 }

@@ -2,6 +2,7 @@
 import type { Access } from "./access.js";
 import { adminServices } from "./admin/service.js";
 import { appEngineService } from "./appengine/service.js";
+import { consoleService } from "./console/service.js";
 import { controlService, type Controls } from "./control.js";
 import { datastoreService } from "./datastore-service.js";
 import { healthService } from "./health.js";
@@ -34,6 +35,7 @@ export async function openServices(
     controlService(controls, options.log),
     testingService(engine, options),
     tracesService(instance.recorder, options),
+    consoleService(instance, options),
     ...adminServices(engine.indexes, options.indexFile),
   ];
   return {

@@ -66,6 +66,13 @@ describe.each([
     expect(await countTasks((await start()).hostPort)).toBe(1);
   });
 
+  test("it serves the console, with all that its page refers to", async () => {
+    const page = `http://${(await start("--store=memory")).hostPort}/console/`;
+    const links = [...(await (await fetch(page)).text()).matchAll(/(?:src|href)="([^"]+)"/g)];
+    expect(links).not.toEqual([]);
+    for (const [, link] of links) expect((await fetch(new URL(link, page))).status, link).toBe(200);
+  });
+
   test("it reads XML index files", async () => {
     const index = '<datastore-index kind="Task"><property name="done"/><property name="created"/></datastore-index>';
     writeFileSync(join(app, "indexes.xml"), `<datastore-indexes autoGenerate="false">${index}</datastore-indexes>`);

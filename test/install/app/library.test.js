@@ -31,6 +31,7 @@ test("a server, and a client of it", async () => {
   try {
     const db = await open({ host: server.hostPort });
     await db.run(useModels).finally(db.close);
+    expect((await fetch(`http://${server.hostPort}/console/`)).status).toBe(200);
     await expect(startServer({ hostPort: server.hostPort })).rejects.toBeInstanceOf(SetupError);
   } finally {
     await server.close();

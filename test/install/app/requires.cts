@@ -10,6 +10,6 @@ export const wrong = () => Note.put({ id: "a", words: "many" });
 void withDatabase(async () => {
   await Note.put({ id: "a", words: 3 });
   const server: Server = await startServer();
-  console.log((await Note.get("a"))?.words, (await fetch(`http://${server.hostPort}`)).status);
+  console.log((await Note.get("a"))?.words, (await fetch(`http://${server.hostPort}/console/`)).status);
   await server.close();
 })();
