@@ -9,6 +9,7 @@ import { healthService } from "./health.js";
 import type { Instance } from "./instance.js";
 import type { SettledOptions } from "./options.js";
 import { Router } from "./router.js";
+import { cloudTasksService } from "./tasks/service.js";
 import { testingService } from "./testing.js";
 import { tracesService } from "./traces/service.js";
 
@@ -32,6 +33,7 @@ export async function openServices(
   const services = [
     datastoreService(instance.datastore),
     appEngine,
+    cloudTasksService(instance.tasks),
     controlService(controls, options.log),
     testingService(engine, options),
     tracesService(instance.recorder, options),

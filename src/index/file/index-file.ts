@@ -1,8 +1,7 @@
 // Reads index.yaml and datastore-indexes.xml, and adds generated entries to them.
-import { isUtf8, toBuffer, type Bytes } from "../../protocol/bytes.js";
-import { messageOf, SetupError } from "../../protocol/status.js";
+import { isUtf8, type Bytes } from "../../protocol/bytes.js";
 import { describeIndex, identityOf, type IndexDefinition } from "../definition.js";
-import { Fault, lineAt, type DocumentParser, type IndexDocument, type IndexEntry } from "./document.js";
+import { notUtf8, setupError, textOf, type DocumentParser, type IndexDocument, type IndexEntry } from "./document.js";
 import { generatedPathOf, isXml } from "./paths.js";
 import { readContent, updateFile } from "./update-file.js";
 
@@ -61,10 +60,7 @@ async function parserFor(path: string): Promise<DocumentParser> {
 
 /** Bytes that are not UTF-8 pass in a comment, but not in a name, which they would silently change. */
 function parse(parser: DocumentParser, source: Bytes): IndexDocument {
-  const text = new TextDecoder().decode(toBuffer(source)).replace(/\r\n?/g, "\n");
-  const notUtf8 = (line: number): Fault => new Fault(line, "this is not UTF-8 text; save the file as UTF-8");
-  if (text.includes("\0")) throw notUtf8(lineAt(text, text.indexOf("\0")));
-  const document = parser(text);
+  const document = parser(textOf(source));
   const garbled = !isUtf8(source) && document.entries.find((entry) => identityOf(entry.definition).includes("\ufffd"));
   if (garbled) throw notUtf8(garbled.line);
   return document;
@@ -93,9 +89,4 @@ function readsAs(parser: DocumentParser, source: Bytes, expected: readonly Omit<
 function declares(entries: readonly IndexEntry[], definition: IndexDefinition): boolean {
   const identity = identityOf(definition);
   return entries.some((entry) => identityOf(entry.definition) === identity);
-}
-
-function setupError(path: string, failure: string, cause: unknown): SetupError {
-  const place = cause instanceof Fault ? `${path}:${cause.line}` : `${path}: ${failure}`;
-  return new SetupError(`${place}: ${messageOf(cause)}`, { cause });
 }
