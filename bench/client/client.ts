@@ -20,6 +20,7 @@ export interface Request<M extends Method> {
   readonly method: M;
   readonly path: string;
   readonly body: Buffer;
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 export interface Reply<M extends Method> {
@@ -51,8 +52,8 @@ export class Client {
     return { ...request, body: this.#codec.merge(request.body, addition) };
   }
 
-  async send<M extends Method>({ method, path, body }: Request<M>): Promise<Reply<M>> {
-    const chunks = await (this.#grpc ?? this.#http).post(path, body);
+  async send<M extends Method>({ method, path, body, headers }: Request<M>): Promise<Reply<M>> {
+    const chunks = await (this.#grpc ?? this.#http).post(path, body, headers);
     const bytes = (): Buffer => Buffer.concat(chunks).subarray(this.#grpc ? GRPC_PREFIX_BYTES : 0);
     return { bytes, decode: () => this.#decode(method, bytes()) };
   }

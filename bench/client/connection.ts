@@ -6,7 +6,7 @@ export const SILENCE_MS = 600_000;
 /** Carries encoded messages. A reply stays in pieces, since most are never looked at. */
 export interface Connection {
   /** Rejects with a `Refusal` unless the status is OK. */
-  post(path: string, body: Buffer): Promise<Buffer[]>;
+  post(path: string, body: Buffer, extraHeaders?: Readonly<Record<string, string>>): Promise<Buffer[]>;
   close(): void;
 }
 

@@ -21,10 +21,10 @@ export class GrpcConnection implements Connection {
 
   constructor(private readonly hostPort: string) {}
 
-  post(path: string, body: Buffer): Promise<Buffer[]> {
+  post(path: string, body: Buffer, extraHeaders?: Readonly<Record<string, string>>): Promise<Buffer[]> {
     return new Promise((resolve, reject) => {
       const headers = { ":method": "POST", ":path": path, "content-type": "application/grpc", te: "trailers" };
-      const stream = this.#open().request(headers);
+      const stream = this.#open().request({ ...headers, ...extraHeaders });
       const chunks: Buffer[] = [];
       // A refusal may come with headers alone.
       let last: IncomingHttpHeaders = {};

@@ -16,10 +16,10 @@ export class HttpConnection implements Connection {
     this.#address = addressOf(hostPort);
   }
 
-  post(path: string, body: Buffer): Promise<Buffer[]> {
+  post(path: string, body: Buffer, extraHeaders?: Readonly<Record<string, string>>): Promise<Buffer[]> {
     return new Promise((resolve, reject) => {
       const fail = (error: Error): void => reject(unavailable(error));
-      const headers = { "content-type": this.contentType, "content-length": body.length };
+      const headers = { "content-type": this.contentType, "content-length": body.length, ...extraHeaders };
       const call = request({ ...this.#address, method: "POST", path, headers, agent: this.#agent }, (reply) => {
         const chunks: Buffer[] = [];
         reply.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", fail);

@@ -8,6 +8,7 @@ import { level } from "./level.js";
 import { lookup } from "./lookup.js";
 import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
+import { tracing } from "./tracing.js";
 
 export const TARGETS = {
   ready: { run: ready, summary: "time to the ready line, beside a bare node -e 0" },
@@ -20,6 +21,7 @@ export const TARGETS = {
   fairness: { run: fairness, summary: "Lookup p99 beside long scans and index builds, at --large-entities / 10" },
   models: { run: models, summary: "the model library, beside @google-cloud/datastore and (with --gstore) gstore-node" },
   "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
+  tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
   level: { run: level, summary: "resident memory through --level-seconds of overwriting; only if named" },
 } satisfies Record<string, { run: Target; summary: string }>;
 
