@@ -1,7 +1,8 @@
 import { detached } from "../models/scope.js";
-import { run, type RunOptions } from "../models/session/run-session.js";
+import type { RunOptions } from "../models/session/run-session.js";
 import { type Backend, openBackend } from "./backend.js";
 import type { OpenOptions } from "./options.js";
+import { tracingOn } from "./tracing.js";
 
 export interface Database extends AsyncDisposable {
   readonly project: string;
@@ -26,15 +27,16 @@ export async function open(options: OpenOptions = {}): Promise<Database> {
 
 export function databaseOn(backend: Backend): Database {
   const { connection, hostPort } = backend;
+  const tracing = tracingOn(backend);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
     connection.isClosed = true;
-    return (closing ??= backend.close());
+    return (closing ??= tracing.close().then(() => backend.close()));
   };
   return {
     project: connection.options.partition.projectId,
     hostPort,
-    run: (work, options) => run(connection, work, options),
+    run: tracing.run,
     close,
     [Symbol.asyncDispose]: close,
   };

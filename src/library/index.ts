@@ -13,10 +13,11 @@ export type {
   KeyOf,
   Model,
   Projected,
+  Query,
   Shape,
 } from "../models/model-types.js";
 export { family, model } from "../models/model.js";
-export type { Operator, Page, Query } from "../models/query/query-types.js";
+export type { Operator, Page, QueryOf } from "../models/query/query-types.js";
 export type { AnyValue } from "../models/schema/any.js";
 export type { Field } from "../models/schema/field-types.js";
 export { type Json, p } from "../models/schema/p.js";
@@ -34,3 +35,16 @@ export {
 export { SetupError, type Status, StatusError } from "../protocol/status.js";
 export { type Database, open } from "./database.js";
 export type { EmbeddedOptions, OpenOptions, RemoteOptions, SharedCacheOptions } from "./options.js";
+export {
+  type Advice,
+  type Cost,
+  expressMiddleware,
+  honoMiddleware,
+  httpMiddleware,
+  measure,
+  type Measurement,
+  type MiddlewareOptions,
+  type Operations,
+  type RequestTrace,
+  type Step,
+} from "./tracing.js";

@@ -1,7 +1,7 @@
 // What the compiler knows about a model. All of it is derived from the declaration.
 import type { IdMode, KeySpec, ModelOptions } from "./definition.js";
 import type { AnyKey, Key, KeyId } from "./key.js";
-import type { LeafPath, Leaves, Query } from "./query/query-types.js";
+import type { LeafPath, Leaves, QueryOf } from "./query/query-types.js";
 import type { AnyValue } from "./schema/any.js";
 import type { AnyField, Fields, Has, Inputs, NamesWith, Simplify, Values } from "./schema/field-types.js";
 
@@ -239,22 +239,22 @@ export interface Model<S extends Shape> extends AnyModel {
 
   deleteMany(keysOrIds: readonly Address<S>[]): Promise<void>;
 
-  query(): Query<S>;
+  query(): QueryOf<S>;
 
   /** A query in GQL, from `WHERE` on or whole, with the model's own names. The values of a template are bound. */
-  gql(text: string | TemplateStringsArray, ...values: readonly AnyValue[]): Query<S>;
+  gql(text: string | TemplateStringsArray, ...values: readonly AnyValue[]): QueryOf<S>;
 
   /** The entities that have every word of the text. */
   search(
     this: S["searchable"] extends true ? unknown : "Add .searchable(...fields) to the model",
     text: string,
-  ): Query<S>;
+  ): QueryOf<S>;
 
   /** The entities whose field, or an element of it, is this key. */
   referencing<const P extends string, L extends KeyLeaf<S> = KeyLeaf<S>>(
     field: LeafPath<S, P>,
     key: NonNullable<Extract<L, { path: P }>["operand"]>,
-  ): Query<S>;
+  ): QueryOf<S>;
 
   /** The entities again, with what their references lead to under `refs`. One lookup loads all of those. */
   include<E extends EntityOfShape<S>, const N extends ReferenceName<S>>(
@@ -270,6 +270,8 @@ export interface Model<S extends Shape> extends AnyModel {
 export type Entity<M extends AnyModel> = EntityOfShape<M["~shape"]>;
 /** What its `put` takes. */
 export type Input<M extends AnyModel> = InputOfShape<M["~shape"]>;
+/** A query of it that gives `R`s. */
+export type Query<M extends AnyModel, R = Entity<M>> = QueryOf<M["~shape"], R>;
 export type KeyOf<M extends AnyModel> = M["~key"];
 
 type NoOptions = Record<never, never>;

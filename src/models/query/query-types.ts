@@ -178,25 +178,25 @@ export interface Alternative<S extends Shape> {
 }
 
 /** A query of the model `S` that gives `R`s. Each method gives a new query, and nothing runs until it is read. */
-export interface Query<S extends Shape, R = EntityOfShape<S>, F extends Facts = NoFacts> extends AsyncIterable<R> {
+export interface QueryOf<S extends Shape, R = EntityOfShape<S>, F extends Facts = NoFacts> extends AsyncIterable<R> {
   /** A list matches if any of its elements does. `key` is the entity's key, and `home.zip` reaches into a structure. */
   where<P extends Path<S>, Op extends Operator, const V>(
     field: FilterPath<S, F, P, Op>,
     operator: Op,
     value: Operand<S, P, Op, V>,
-  ): Query<S, R, Add<F, Op extends Range ? "range" : "equal", P>>;
+  ): QueryOf<S, R, Add<F, Op extends Range ? "range" : "equal", P>>;
 
   /** Keeps the entities that meet any of the alternatives. */
-  or(...alternatives: ((query: Alternative<S>) => Alternative<S>)[]): Query<S, R, F>;
+  or(...alternatives: ((query: Alternative<S>) => Alternative<S>)[]): QueryOf<S, R, F>;
 
   /** Keeps the entities in whose list of structures one element has all of these values. */
-  whereSome<N extends StructList<S>>(field: N, element: ElementPattern<S, N>): Query<S, R, F>;
+  whereSome<N extends StructList<S>>(field: N, element: ElementPattern<S, N>): QueryOf<S, R, F>;
 
   /** Keeps the entities that have every word of the text. */
   matching(
     this: S["searchable"] extends true ? unknown : "Add .searchable(...fields) to the model",
     text: string,
-  ): Query<S, R, F>;
+  ): QueryOf<S, R, F>;
 
   /** Keeps the entity with this key and its descendants. */
   ancestor<K extends AnyKey>(
@@ -205,44 +205,44 @@ export interface Query<S extends Shape, R = EntityOfShape<S>, F extends Facts = 
       : string extends K["kind"]
         ? K
         : `A ${K["kind"]} cannot be an ancestor of a ${S["kind"]}`,
-  ): Query<S, R, F>;
+  ): QueryOf<S, R, F>;
 
   /** Ties are broken by the next order, and in the end by key. */
   orderBy<P extends Path<S>>(
     field: SortPath<S, F, P>,
     direction?: "asc" | "desc",
-  ): Query<S, R, [F["sorted"]] extends [never] ? Add<F, "sorted", P> : F>;
+  ): QueryOf<S, R, [F["sorted"]] extends [never] ? Add<F, "sorted", P> : F>;
 
-  limit(count: number): Query<S, R, F>;
+  limit(count: number): QueryOf<S, R, F>;
 
   /** Each result that is passed over is paid for. `page()` costs the same at any depth. */
-  offset(count: number): Query<S, R, F>;
+  offset(count: number): QueryOf<S, R, F>;
 
   /** Gives keys alone. */
-  keys(): Query<S, KeyOfShape<S>, F>;
+  keys(): QueryOf<S, KeyOfShape<S>, F>;
 
   /** Gives these fields alone, from the index: one row for each element of a list. */
-  select<const Ps extends readonly [Path<S>, ...Path<S>[]]>(
-    ...fields: { [I in keyof Ps]: SelectPath<S, F, Ps[I]> }
-  ): Query<
+  select<P extends Path<S>>(
+    ...fields: [SelectPath<S, F, P>, ...SelectPath<S, F, P>[]]
+  ): QueryOf<
     S,
     Simplify<
       { readonly key: KeyOfShape<S>; readonly id: KeyOfShape<S>["id"] } & {
-        readonly [P in Ps[number]]: Get<S, P, "element">;
+        readonly [N in P]: Get<S, N, "element">;
       }
     > &
       Projected,
-    Add<F, "selected", Ps[number]>
+    Add<F, "selected", P>
   >;
 
   /** Keeps the first row for each combination of the selected fields, or of those named. */
-  distinct(...fields: F["selected"][]): Query<S, R, F>;
+  distinct(...fields: F["selected"][]): QueryOf<S, R, F>;
 
   /** Finds keys and then gets their entities, so values are current even where the index lags. */
-  fresh(): Query<S, R, F>;
+  fresh(): QueryOf<S, R, F>;
 
   /** Loads what these references lead to, in one batch, under each result's `refs`. */
-  include<const N extends ReferenceName<S>>(...fields: N[]): Query<S, R & Included<S, N>, F>;
+  include<const N extends ReferenceName<S>>(...fields: N[]): QueryOf<S, R & Included<S, N>, F>;
 
   all(): Promise<R[]>;
 

@@ -48,6 +48,7 @@ export function mergeProperties(
 function merge(stored: Bytes | undefined, read: Bytes | undefined, fresh: Bytes, reindexing: Reindexing): Bytes {
   if (stored === undefined || read === undefined || stored === fresh) return fresh;
   const [was, seen, now] = [splitValue(stored), splitValue(read), splitValue(fresh)];
+  if (read === fresh && was.meaning & Form.blob && reindexing !== "agree") return stored;
   const allAre = (type: number): boolean => [was, seen, now].every((value) => value.type === type);
   // A structure keeps its stored form. Only the flat one, which cannot hold everything, gives way on a change.
   const meaning = reindexing === "agree" || (was.meaning === Form.flat && read !== fresh) ? now.meaning : was.meaning;
