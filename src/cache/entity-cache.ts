@@ -12,7 +12,7 @@ import { messageOf, SetupError, UnsentError } from "../protocol/status.js";
 import type { Outcome, Slots, Write } from "./cache.js";
 import { ENTITY_PREFIX, prefixed } from "./keys.js";
 import { isLock, LOCK_SECONDS, newReadLock, newWriterToken, withoutWriter, withWriter } from "./slot.js";
-import { Updater } from "./updater.js";
+import { type Change, Updater } from "./updater.js";
 
 const DEFAULT_TTL_SECONDS = 600;
 /** Half a lock's life. The other half is for a commit that the server finishes after its deadline. */
@@ -99,16 +99,15 @@ export class EntityCache {
     const distinct = [...new Set(keys)];
     const nowMs = this.#clock() / 1000;
     const token = newWriterToken(nowMs);
+    let mayBeLocked = false;
+    const addToken: Change = (value) => {
+      mayBeLocked = true;
+      return { value: withWriter(value, token, nowMs), ttlSeconds: LOCK_SECONDS };
+    };
     try {
-      await this.#watch(
-        this.#updater.update(distinct, (value) => ({
-          value: withWriter(value, token, nowMs),
-          ttlSeconds: LOCK_SECONDS,
-        })),
-      );
+      await this.#watch(this.#updater.update(distinct, addToken));
     } catch (error) {
-      // Whatever was locked all the same would only keep readers from the cache until it expires.
-      void this.#unlock(distinct, token);
+      if (mayBeLocked) void this.#unlock(distinct, token, performance.now() + LOCK_SECONDS * 1000);
       const message = `Nothing was written, because the cache could not be locked. ${messageOf(error)}`;
       throw new UnsentError("UNAVAILABLE", message, { cause: error });
     }
@@ -117,27 +116,29 @@ export class EntityCache {
     let released: Promise<void> | undefined;
     const release = (): Promise<void> => {
       clearTimeout(expiry);
-      return (released ??= this.#release(distinct, token, performance.now() + this.#ttlSeconds * 1000));
+      // By then any stale entity has expired.
+      const until = performance.now() + this.#ttlSeconds * 1000;
+      return (released ??= this.#unlock(distinct, token, until, () => this.#countWriters(distinct, -1)));
     };
     const expiry = setTimeout(() => void release(), LOCK_SECONDS * 1000).unref();
     return { deadline, release };
   }
 
-  /** Waits for one attempt. The others go on behind the caller's back, until any stale entity must have expired. */
-  async #release(keys: readonly Bytes[], token: Bytes, until: number): Promise<void> {
-    if ((await this.#unlock(keys, token)) || performance.now() > until) this.#countWriters(keys, -1);
-    else setTimeout(() => void this.#release(keys, token, until), RETRY_MS).unref();
-  }
-
-  #unlock(keys: readonly Bytes[], token: Bytes): Promise<boolean> {
-    const update = this.#updater.update(keys, (value) => {
+  /** Resolves after one attempt. Others follow, up to the time `until`, and `done` is called after the last. */
+  async #unlock(keys: readonly Bytes[], token: Bytes, until: number, done?: () => void): Promise<void> {
+    const removeToken: Change = (value) => {
       const rest = value && withoutWriter(value, token);
       return rest === value ? undefined : { value: rest, ttlSeconds: LOCK_SECONDS };
-    });
-    return this.#watch(update).then(
-      () => true,
-      () => false,
-    );
+    };
+    try {
+      await this.#watch(this.#updater.update(keys, removeToken));
+    } catch {
+      if (performance.now() < until) {
+        setTimeout(() => void this.#unlock(keys, token, until, done), RETRY_MS).unref();
+        return;
+      }
+    }
+    done?.();
   }
 
   #countWriters(keys: readonly Bytes[], change: number): void {

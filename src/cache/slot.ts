@@ -12,7 +12,7 @@ export const LOCK_SECONDS = 64;
 
 const READ_LOCKED = "0-";
 /** Far beyond a lock's life and any likely difference between two machines' clocks. */
-const ORPHAN_MS = 3_600_000;
+const ORPHAN_MS = 600_000;
 /** A writer's token that is a UUID of version 7, which begins with its time. Python's are of version 4. */
 const DATED_TOKEN = /\.([\da-f]{8})-([\da-f]{4})-7[\da-f-]{21}/g;
 

@@ -16,6 +16,8 @@ function setUp(options = {}) {
   const via = (method) => async (argument) => {
     link.calls++;
     if (link.state === "hung") await new Promise((resolve) => setTimeout(resolve, 1000));
+    if (link.state === "failing" && method === "get") return memory.get(argument);
+    if (link.state === "failing") await memory.write(argument).then(() => (link.state = "down"));
     if (link.state !== "up") throw new Error("The cache is away.");
     return memory[method](argument);
   };
@@ -111,8 +113,10 @@ test("in an outage one read waits, the others do not, writes are refused, and th
   });
   expect(isOutcomeUnknown(await refused)).toBe(false);
 
+  // One read finds the cache back, and the next fills it.
   link.state = "up";
-  await vi.advanceTimersByTimeAsync(1000);
+  await ours.read("a");
+  await vi.advanceTimersByTimeAsync(0);
   await ours.read("a");
   loads.length = 0;
   await ours.read("a");
@@ -136,6 +140,17 @@ test("a writer that lost its lock and could not release reads its own write, and
   expect(await theirs.read("a")).toEqual(["\na2"]);
 });
 
+test("a lock that was refused, but taken all the same, is removed when the cache is back", async () => {
+  const { ours, link, slot } = setUp();
+  link.state = "failing";
+  await expect(ours.lock("a")).rejects.toThrow("could not be locked");
+  await vi.advanceTimersByTimeAsync(3000);
+  expect(await slot("a")).toMatch(/^00/);
+  link.state = "up";
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(await slot("a")).toBe("");
+});
+
 test("a lock that is never released outlasts the commit's deadline, and then clears its slot", async () => {
   const { ours, theirs, stored, slot, evict } = setUp();
   const { deadline } = await ours.lock("a");
@@ -152,10 +167,10 @@ test("the token of a writer that died does not lock a busy key for ever", async 
   const { ours, theirs, slot } = setUp();
   await theirs.lock("a");
   vi.clearAllTimers();
-  for (let minutes = 0; minutes < 61; minutes++) {
+  for (let minutes = 0; minutes < 11; minutes++) {
     await vi.advanceTimersByTimeAsync(60_000);
     await (await ours.lock("a")).release();
-    if (minutes < 58) expect(await slot("a")).toMatch(/^00/);
+    if (minutes < 8) expect(await slot("a")).toMatch(/^00/);
   }
   expect(await slot("a")).toBe("");
 });

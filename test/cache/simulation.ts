@@ -32,12 +32,12 @@ export async function simulate(seed, conditions: Conditions = {}) {
   // Some steps are slow, which is what lets a whole write pass between two steps of a read.
   const steps = [];
   let now = 0;
-  const turn = () => new Promise((go) => steps.push({ go, due: now + random.below(chance(15) ? 400 : 10) }));
+  const turn = (slow = chance(15)) => new Promise((go) => steps.push({ go, due: now + random.below(slow ? 400 : 10) }));
 
   /** A call that may fail before it is carried out, after it, or while it is still on its way. */
-  async function remote(work) {
-    const failure = chance(4) && ["before", "after", "on its way"][random.below(3)];
-    if (failure === "on its way") void turn().then(turn).then(work);
+  async function remote(work, percent = 4) {
+    const failure = chance(percent) && ["before", "after", "on its way"][random.below(3)];
+    if (failure === "on its way") void turn(true).then(work);
     await turn();
     const result = !failure || failure === "after" ? await work() : undefined;
     await turn();
@@ -78,7 +78,7 @@ export async function simulate(seed, conditions: Conditions = {}) {
       if (!locks) return;
       const versions = {};
       const commit = () => keys.forEach((key) => (own[key] = versions[key] = ++stored[key]));
-      const known = await remote(commit).then(
+      const known = await remote(commit, 15).then(
         () => true,
         () => false,
       );
