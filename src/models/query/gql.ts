@@ -2,10 +2,10 @@
 import { create, fromBinary, isMessage, toBinary } from "@bufbuild/protobuf";
 import { KEY_PROPERTY } from "../../data/names.js";
 import type { Partition } from "../../data/partition.js";
-import { joinValue, splitValue } from "../../data/value.js";
+import { joinValue, splitArray, splitValue, Type, type Value as StoredValue } from "../../data/value.js";
 import { type Aggregation, HAS_ANCESTOR, type Operator, OPERATORS } from "../../messages/query.js";
 import { toBuffer, toBytes } from "../../protocol/bytes.js";
-import { type Value, ValueSchema } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
+import { ValueSchema } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
 import {
   type AggregationQuery,
   CompositeFilter_Operator as Junction,
@@ -18,10 +18,11 @@ import {
 } from "../../protocol/generated/full/google/datastore/v1/query_pb.js";
 import { invalidArgument } from "../../protocol/status.js";
 import { parseGql } from "../../query/gql/gql.js";
-import { Key } from "../key.js";
+import { decodeKey, type Key } from "../key.js";
 import { ANY } from "../schema/any.js";
+import type { Codec } from "../schema/codec.js";
 import { conditionOn } from "./leaves.js";
-import { type Filter, type Leaf, type Plan, planFor } from "./plan.js";
+import { type Condition, type Filter, type Leaf, type Plan, planFor } from "./plan.js";
 
 export interface Statement {
   readonly plan: Plan;
@@ -30,6 +31,8 @@ export interface Statement {
 }
 
 const OPERATOR_OF = new Map(Object.entries(OPERATORS).map(([name, code]) => [code as number, name as Operator]));
+
+const AS_WRITTEN: Codec = { ...ANY, encode: (value) => value as StoredValue };
 
 /** `findLeaf` is given each name as the text has it. */
 export function readGql(
@@ -62,12 +65,12 @@ function planOf(query: Query, leafOf: LeafOf): Plan {
       return isOr ? [{ anyOf: parts }] : parts.flat();
     }
     const { property, op, value } = filter.value!;
-    const operand = naturalValue(value!);
-    if ((op as number) !== HAS_ANCESTOR) return [conditionOn(leafOf(property), OPERATOR_OF.get(op)!, operand)];
-    if (ancestor || isAlternative || !(operand instanceof Key)) {
+    const operand = splitValue(toBytes(toBinary(ValueSchema, value!)));
+    if ((op as number) !== HAS_ANCESTOR) return [conditionOf(leafOf(property), OPERATOR_OF.get(op)!, operand)];
+    if (ancestor || isAlternative || operand.type !== Type.key) {
       throw invalidArgument("A query can have one ancestor, which is a key and stands outside any OR.");
     }
-    ancestor = operand as Key;
+    ancestor = decodeKey(operand.content);
     return [];
   };
   const filters = query.filter ? filtersOf(query.filter, false) : [];
@@ -87,9 +90,12 @@ function planOf(query: Query, leafOf: LeafOf): Plan {
   };
 }
 
-/** The field decides how a value is stored, so `price > 4` works on floats. Only a loose one needs 4.0 kept apart from 4. */
-function naturalValue(value: Value): unknown {
-  return ANY.decode(splitValue(toBytes(toBinary(ValueSchema, value))));
+/** A field decides how its values are stored, so `price > 4` works on floats. Without a type, 4 and 4.0 stay apart. */
+function conditionOf(leaf: Leaf, operator: Operator, value: StoredValue): Condition {
+  const condition = conditionOn(leaf, operator, ANY.decode(value));
+  if (leaf.slot.codec !== ANY) return condition;
+  const operands = value.type === Type.array ? splitArray(value.content).map(splitValue) : [value];
+  return { operator, operands, leaf: { ...leaf, slot: { ...leaf.slot, codec: AS_WRITTEN } } };
 }
 
 function aggregationsOf({ aggregations }: AggregationQuery, leafOf: LeafOf): Map<string, Aggregation> {
