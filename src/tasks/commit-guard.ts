@@ -11,6 +11,7 @@ import { invalidArgument } from "../protocol/status.js";
 import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
 import { bytesField, bytesTag, WireReader } from "../protocol/wire.js";
 import { rollbackRequest } from "../messages/requests.js";
+import { TaskError } from "./errors.js";
 import { checkTask } from "./new-task.js";
 import { readOutbox } from "./outbox.js";
 import { decodeRecord, decodeTask, KINDS, slotIn, valuesOf } from "./records.js";
@@ -45,7 +46,8 @@ export async function commitWithTasks(tasks: Tasks, next: Datastore, bytes: Uint
     const transaction = fieldOf(request, TRANSACTION);
     const partition = database.partition("", "", "");
     if (transaction) await next.rollback(rollbackRequest(partition, transaction), call).catch(() => {});
-    throw error;
+    // To a Datastore client, NOT_FOUND would speak of an entity.
+    throw error instanceof TaskError && error.status !== "ALREADY_EXISTS" ? invalidArgument(error.message) : error;
   }
   const rewritten = replaceEach(request, MUTATION, (mutation, i) => verdicts[i]!.replacement ?? mutation);
   try {
@@ -90,7 +92,7 @@ async function judge(tasks: Tasks, database: Database, mutation: Bytes, call: Ca
   if (operation === INSERT && !call.requestMetadata?.[DISPATCHER_HEADER]) {
     checkTask(task);
     await queues.intake.admit(task);
-    if (task.handler !== undefined && !tasks.runsHandlers) await queues.directory.publish();
+    if (task.handler !== undefined && tasks.isServed) await queues.directory.publish();
   }
   return { committed: () => queues.dispatcher.note(slotIn(values)) };
 }

@@ -46,9 +46,11 @@ export class Directory {
     if (inFile) return { ...inFile, name, origin: "file", state, purged };
     if (created) return { ...created, name, origin: "api", state, purged };
     if (name === DEFAULT_QUEUE && !deleted) return { ...APP_ENGINE_SETTINGS, name, origin: "builtIn", state, purged };
+    const isImplied = name === CRON_QUEUE || (handler !== "" && name === ownQueueOf(handler));
     // A client that knows of no queue file cannot tell a mistake from a queue of the server's file. The server can.
-    const isHandlers = handler !== "" && (name === ownQueueOf(handler) || (this.setting.remote && !declared));
-    if (isHandlers || name === CRON_QUEUE) return { ...CLOUD_TASKS_SETTINGS, name, origin: "builtIn", state, purged };
+    if (isImplied || (this.setting.remote && !declared)) {
+      return { ...CLOUD_TASKS_SETTINGS, name, origin: "builtIn", state, purged };
+    }
     return { ...APP_ENGINE_SETTINGS, name, origin: "dropped", state: "disabled", purged };
   }
 

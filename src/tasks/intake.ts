@@ -19,7 +19,9 @@ import { idOf, isAppEngineStyle, type NewTask, type Task } from "./task.js";
 /** A task that exists exactly if its mutation is committed. */
 export interface PreparedTask {
   readonly task: Task;
-  /** An encoded Mutation. It fails the commit with ALREADY_EXISTS if the name has been taken meanwhile. */
+  /** An encoded Entity. */
+  readonly entity: Bytes;
+  /** An encoded Mutation that inserts it. It fails the commit with ALREADY_EXISTS if the name has been taken meanwhile. */
   readonly mutation: Bytes;
   /** Wakes the dispatcher. A commit through a Kindred instance does that by itself. */
   readonly committed: () => void;
@@ -68,7 +70,7 @@ export class Intake {
   encode(task: Task): PreparedTask {
     const slot = newSlot(task);
     const entity = encodeTask(this.table.partition, task, slot);
-    return { task, mutation: mutation("insert", entity), committed: () => this.note(slot) };
+    return { task, entity, mutation: mutation("insert", entity), committed: () => this.note(slot) };
   }
 
   /** Turns into tasks the outbox entities that no Kindred server has seen. One that is refused stays, and is logged once. */

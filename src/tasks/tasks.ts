@@ -11,6 +11,7 @@ import type { Cron } from "./cron/cron.js";
 import { Sender } from "./delivery/sender.js";
 import { SECRET_VARIABLE } from "./delivery/signature.js";
 import { Targets } from "./delivery/targets.js";
+import type { Report } from "./dispatch/attempts.js";
 import type { TaskOptions } from "./options.js";
 import type { DatabaseName, Handlers, Setting } from "./setting.js";
 import { TaskQueues } from "./task-queues.js";
@@ -53,8 +54,9 @@ export class Tasks {
     this.#setting = { datastore, clock, log, remote, shared, manual, background, targets, send, ...optional };
   }
 
-  get runsHandlers(): boolean {
-    return this.#setting.handlers !== undefined;
+  /** Whether other processes can reach the data through this one. */
+  get isServed(): boolean {
+    return this.#setting.targets.ownPort !== undefined;
   }
 
   now(): number {
@@ -78,9 +80,12 @@ export class Tasks {
     return commitWithTasks(this, next, request, call);
   }
 
-  /** Where nothing runs by itself: adds the cron runs whose time has come. */
-  async addCronRuns(): Promise<void> {
+  /** Where nothing runs by itself: adds the cron runs whose time has come, and runs all that is due. */
+  async runDue(): Promise<Report[]> {
     await this.#cron?.addRuns();
+    const reports: Report[] = [];
+    for (const { dispatcher } of this.#databases.values()) reports.push(...(await dispatcher.runDue()));
+    return reports;
   }
 
   /** To be called again whenever there are more of them. */

@@ -25,7 +25,7 @@ export class Attempts {
     private readonly setting: Setting,
   ) {}
 
-  /** Resolves when the work has stopped. Never rejects. */
+  /** Resolves when the work has stopped, or has passed its deadline. Never rejects. */
   run(lease: Lease, queue: Queue): Promise<Report> {
     const report = this.#run(lease, queue);
     const finished: Promise<void> = report
@@ -56,16 +56,21 @@ export class Attempts {
     let reason: Error | undefined;
     const delivery: Delivery = { result, abort: (given) => abort((reason ??= given)) };
     const { deadlineSeconds = DEFAULT_DEADLINE_SECONDS } = task;
-    const timer = setTimeout(
-      () => delivery.abort(new Timeout(`The attempt passed its deadline of ${deadlineSeconds} s.`)),
-      deadlineSeconds * 1000,
-    ).unref();
     lease.onLost = ({ message }) => delivery.abort(new Interruption(message));
     this.#running.add(delivery);
-    let outcome = await result;
+    let timer: NodeJS.Timeout | undefined;
+    let outcome = await new Promise<Outcome>((resolve) => {
+      void result.then(resolve);
+      // A handler that ignores its signal must not hold the task for ever.
+      timer = setTimeout(() => {
+        const timeout = new Timeout(`The attempt passed its deadline of ${deadlineSeconds} s.`);
+        delivery.abort(timeout);
+        resolve({ error: timeout.message });
+      }, deadlineSeconds * 1000).unref();
+    });
+    clearTimeout(timer);
     this.#running.delete(delivery);
     lease.onLost = undefined;
-    clearTimeout(timer);
 
     const now = clock();
     if (outcome.error === undefined) {

@@ -3,7 +3,6 @@ import { type Section, setupError, textOf } from "../../index/file/document.js";
 import { isXml } from "../../index/file/paths.js";
 import { watchFiles } from "../../index/file/watch.js";
 import { messageOf } from "../../protocol/status.js";
-import { Turns } from "../../store/turns.js";
 
 export interface FileFormat {
   /** What the file lists, in the plural. */
@@ -23,17 +22,16 @@ export async function keepFile(
   log: (message: string) => void,
   apply: (root: Section | undefined) => void,
 ): Promise<() => void> {
-  const turns = new Turns();
   const load = (): Promise<void> =>
-    turns.take(() =>
-      read(path, format, apply).catch((error: unknown) => {
-        throw setupError(path, "cannot read it", error);
-      }),
-    );
+    read(path, format, apply).catch((error: unknown) => {
+      throw setupError(path, "cannot read it", error);
+    });
   const keepOld = (error: unknown): void => log(`${messageOf(error)} (the ${format.subject} stay as they were)`);
-  const stop = watchFiles([path], () => void load().catch(keepOld));
+  // Each reading waits for the one before, so that the last change is the one that holds.
+  const stop = watchFiles([path], () => void (latest = latest.then(load).catch(keepOld)));
+  let latest = load();
   try {
-    await load();
+    await latest;
     return stop;
   } catch (error) {
     stop();

@@ -1,0 +1,173 @@
+// Work that is promised in a transaction, and done after it.
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { joinEntity, splitEntity } from "../data/value.js";
+import { encodeUtf8, toBytes } from "../protocol/bytes.js";
+import { invalidArgument, StatusError } from "../protocol/status.js";
+import type { Retry } from "../tasks/retry.js";
+import type { NewTask } from "../tasks/task.js";
+import { ValidationError } from "./errors.js";
+import { describe } from "./key.js";
+import { isRecord, mismatch } from "./schema/codec.js";
+import type { Fields, Inputs, Simplify, Values } from "./schema/field-types.js";
+import { Struct } from "./schema/struct.js";
+import { suffixOf, Validation } from "./schema/validate.js";
+import { type Actor, currentActor, currentScope } from "./scope.js";
+import { TransactionSession } from "./session/transaction-session.js";
+import { checkCurrent, define, type Definition, linkOf, type TaskContext } from "./tasks/handlers.js";
+import { encodePayload } from "./tasks/payload.js";
+
+export type { Retry };
+
+export interface TaskSettings {
+  /** A queue of the queue file. By default a task has a queue of its own name, which needs no declaration. */
+  readonly queue?: string;
+  /** Overrides these settings of the queue. */
+  readonly retry?: Partial<Retry>;
+  /** How long one attempt may take. By default 600. */
+  readonly deadlineSeconds?: number;
+}
+
+export interface EnqueueOptions extends TaskSettings {
+  /** While a task has this name in the queue, and for 9 days after, another with it is refused with ALREADY_EXISTS. */
+  readonly name?: string;
+  /** It does not run before this time. */
+  readonly eta?: Date;
+  readonly delaySeconds?: number;
+}
+
+export interface TaskHandle<Payload> {
+  readonly name: string;
+  /** Inside `transaction()` the task exists exactly if that commits. Gives the name of the task that it adds. */
+  enqueue(payload: Payload, options?: EnqueueOptions): Promise<string>;
+}
+
+type Handler<Payload> = (payload: Payload, context: TaskContext) => unknown;
+
+/**
+ * Defines a function that runs in the background, at least once for each `enqueue`, until it returns without throwing.
+ * It runs inside `db.run`, in the namespace of the code that enqueued it. Its payload is described by any Standard Schema
+ * or by fields as a model's are, and is checked when it is enqueued and again when it runs.
+ */
+export function task<Schema extends StandardSchemaV1>(
+  name: string,
+  payload: Schema,
+  handler: Handler<StandardSchemaV1.InferOutput<Schema>>,
+  settings?: TaskSettings,
+): TaskHandle<StandardSchemaV1.InferInput<Schema>>;
+export function task<Fs extends Fields>(
+  name: string,
+  payload: Fs,
+  handler: Handler<Simplify<Values<Fs>>>,
+  settings?: TaskSettings,
+): TaskHandle<Simplify<Inputs<Fs>>>;
+export function task(
+  name: string,
+  schema: StandardSchemaV1 | Fields,
+  handler: Handler<never>,
+  settings: TaskSettings = {},
+): TaskHandle<unknown> {
+  if (typeof name !== "string" || !/^[\w.-]{1,100}$/.test(name)) {
+    throw invalidArgument(`A task's name must be 1 to 100 letters, digits, dots, - or _, not ${describe(name)}.`);
+  }
+  if (typeof handler !== "function") throw invalidArgument(`Write task("${name}", payloadSchema, handler).`);
+  const subject = `payload of the task ${name}`;
+  const check =
+    "~standard" in schema ? schemaCheck(subject, schema as StandardSchemaV1) : fieldsCheck(subject, name, schema);
+  const definition: Definition = {
+    source: String(handler),
+    handle: async (payload, context) => handler((await check(payload)) as never, context),
+  };
+  define(name, definition);
+  return {
+    name,
+    async enqueue(payload, options) {
+      checkCurrent(name, definition);
+      // The caller may change the payload as soon as this returns.
+      const body = encodePayload(subject, payload);
+      const retry = { ...settings.retry, ...options?.retry };
+      return add(currentActor(), { handler: name, body }, { ...settings, ...options, retry }, () => check(payload));
+    },
+  };
+}
+
+export interface RequestOptions extends EnqueueOptions {
+  /** By default POST. */
+  readonly method?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: string | Uint8Array;
+  /** Chooses among the task targets. */
+  readonly service?: string;
+}
+
+/** Adds a task that is an HTTP request, to a path of the task target or to a full URL. Otherwise it is like `enqueue`. */
+export async function enqueueRequest(url: string, options: RequestOptions = {}): Promise<string> {
+  const { method, headers = {}, body = "", service } = options;
+  const bytes = typeof body === "string" ? encodeUtf8(body) : toBytes(body);
+  return add(currentActor(), { url, method, headers: Object.entries(headers), body: bytes, service }, options);
+}
+
+function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () => Promise<unknown>): Promise<string> {
+  const { session, partition, caller } = actor;
+  const { queue, name, retry, deadlineSeconds, eta: date, delaySeconds } = options;
+  if (date !== undefined && delaySeconds !== undefined)
+    throw invalidArgument("Give a task an eta or a delay, not both.");
+  const eta = date ? Number(date) * 1000 : session.connection.options.clock() + (delaySeconds ?? 0) * 1e6;
+  return session.inTurn(actor, undefined, async () => {
+    await check?.();
+    const { intake } = await linkOf(session.connection).queues();
+    const namespace = partition.namespaceId;
+    const { task, entity, committed } = await intake.prepare({
+      ...what,
+      queue,
+      name,
+      retry,
+      deadlineSeconds,
+      eta,
+      namespace,
+    });
+    const { key = "", properties } = splitEntity(entity);
+    const write = {
+      key,
+      kind: "Task",
+      isComplete: true,
+      properties: joinEntity(undefined, properties),
+      shared: false,
+      caller,
+    };
+    if (session instanceof TransactionSession) {
+      if (session.written(key))
+        throw new StatusError("ALREADY_EXISTS", `This transaction has added a task named ${name}.`);
+      session.add({ ...write, operation: "insert" });
+      session.afterCommit.push(committed);
+    } else {
+      await session.write({ ...write, operation: "insert" });
+      committed();
+    }
+    return task.name;
+  });
+}
+
+type Check = (payload: unknown) => Promise<unknown>;
+
+function schemaCheck(subject: string, schema: StandardSchemaV1): Check {
+  return async (payload) => {
+    const result = await schema["~standard"].validate(payload);
+    if (!result.issues) return result.value;
+    throw new ValidationError(
+      subject,
+      result.issues.map((issue) => ({ path: suffixOf(issue).replace(/^\./, ""), message: issue.message })),
+    );
+  };
+}
+
+function fieldsCheck(subject: string, name: string, fields: Fields): Check {
+  const struct = new Struct(fields, { path: name, indexing: "none" });
+  return async (payload) => {
+    if (!isRecord(payload)) throw new ValidationError(subject, [{ path: "", message: mismatch("an object", payload) }]);
+    const validation = new Validation(currentScope().session.connection.options.clock);
+    const values = validation.accept(struct, payload);
+    if (validation.issues.length === 0) await validation.check(struct, values);
+    if (validation.issues.length > 0) throw new ValidationError(subject, validation.issues);
+    return values;
+  };
+}
