@@ -5,6 +5,7 @@
 // The first shows in the headers that browsers add and pages cannot forge, the second in the Host header.
 import type { IncomingHttpHeaders } from "node:http2";
 import { SetupError, StatusError } from "../protocol/status.js";
+import { DELIVERY_HEADER } from "../protocol/tasks.js";
 import { type Address, isLoopback } from "./address.js";
 import type { ServerOptions } from "./options.js";
 
@@ -38,6 +39,8 @@ export class Access {
 
   /** Throws PERMISSION_DENIED or UNAUTHENTICATED unless the request may go on. `peer` gives the caller's IP address. */
   check(audience: Audience, verb: string, headers: IncomingHttpHeaders, peer: () => string | undefined): void {
+    // Whoever may add a task must not get loopback's privileges through it.
+    if (headers[DELIVERY_HEADER] !== undefined) throw denied("A task cannot be sent to a Kindred server.");
     const authority = headers[":authority"] ?? headers.host;
     if (authority !== undefined && !this.#answersTo(authority)) {
       throw denied(

@@ -5,7 +5,7 @@ import { decode } from "../../engine/request.js";
 import { toLegacyEntity } from "../../legacy/entity.js";
 import { encodeQuery } from "../../messages/query.js";
 import { fieldOf, readQueryReply, type QueryBatch } from "../../messages/replies.js";
-import { queryRequest } from "../../messages/requests.js";
+import { queryRequest, repeatedField } from "../../messages/requests.js";
 import { toBuffer, toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import {
@@ -25,6 +25,7 @@ import { encode, given } from "../method.js";
 import { App } from "./app.js";
 import type { Backend } from "./backend.js";
 import { consistencyOf, readingAt } from "./consistency.js";
+import { indexesUsed } from "./indexes.js";
 import { ancestorOf, questionOf } from "./question.js";
 import type { Transactions } from "./transactions.js";
 
@@ -37,6 +38,7 @@ const RESULT = bytesTag(field.result.number);
 const MORE_RESULTS = varintTag(field.moreResults.number);
 const KEYS_ONLY = varintTag(field.keysOnly.number);
 const SKIPPED_RESULTS = varintTag(field.skippedResults.number);
+const INDEX = bytesTag(field.index.number);
 const END_CURSOR = bytesTag(field.end.number);
 const RESULT_CURSOR = bytesTag(field.resultCursor.number);
 const SKIPPED_CURSOR = bytesTag(field.skippedCursor.number);
@@ -113,6 +115,7 @@ export async function runStep(
     response += bytesField(RESULT, toLegacyEntity(entity, options));
     if (step.withCursors) response += cursorField(RESULT_CURSOR, cursor);
   }
+  response += repeatedField(INDEX, indexesUsed(app.id, call));
   if (skipped > 0) response += varintField(SKIPPED_RESULTS, skipped);
   if (step.withCursors) {
     response += cursorField(END_CURSOR, results.at(-1)?.cursor ?? batch.end);

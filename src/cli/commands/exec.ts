@@ -7,7 +7,7 @@ import { type Defaults, type ServerFlags, serverOptions } from "../flags/server-
 import { settle } from "../flags/settings.js";
 import { launch } from "../launch.js";
 import { log } from "../output.js";
-import { projectOf } from "../project.js";
+import { projectOf } from "../../client/project.js";
 
 const DEFAULTS: Defaults = { host: "127.0.0.1", port: 0, onDisk: false };
 

@@ -1,0 +1,6 @@
+indexes:
+  - kind: Address
+    properties:
+      - name: city
+      - name: zip
+        direction: desc

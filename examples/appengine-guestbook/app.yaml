@@ -1,0 +1,2 @@
+runtime: python312
+app_engine_apis: true

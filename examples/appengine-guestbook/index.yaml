@@ -1,0 +1,6 @@
+indexes:
+  - kind: Greeting
+    ancestor: yes
+    properties:
+      - name: date
+        direction: desc
