@@ -5,7 +5,7 @@ import { TRANSPORTS, type Transport } from "./client/client.js";
 import type { Pace } from "./load/compare.js";
 import { ROW_NAMES, type RowName } from "./rows/table.js";
 import { STORES, type Launching, type Store } from "./servers/contenders.js";
-import { TARGET_NAMES, TARGETS, type TargetName } from "./targets/table.js";
+import { TARGET_NAMES, TARGETS, type TargetName, USUAL_TARGETS } from "./targets/table.js";
 
 export interface Settings extends Pace, Launching {
   readonly stores: readonly Store[];
@@ -89,7 +89,8 @@ Rows, on entities of ten properties and about 500 bytes:
   cycle              POST /reset, a commit of 100, and 20 queries, one at a time
 
 Targets:
-${TARGET_NAMES.map((name) => `  ${name.padEnd(12)}${TARGETS[name].summary}`).join("\n")}
+${TARGET_NAMES.map((name) => `  ${name.padEnd(19)}${TARGETS[name].summary}`).join("\n")}
+Run only if named: ${TARGET_NAMES.filter((name) => !USUAL_TARGETS.includes(name)).join(", ")}.
 
 Figures are medians of interleaved rounds, for one operation: a call, or all
 the calls of a row such as transaction. Server CPU covers every thread of the
@@ -108,7 +109,6 @@ Examples:
   npm run bench -- --targets all,level`;
 
 export function parseSettings(): Settings {
-  const usualTargets = TARGET_NAMES.filter((name) => name !== "level");
   const program = new Command("npm run bench --")
     .description("Puts load on Datastore v1 servers on loopback, checks their answers, and reports their speed.")
     .optionsGroup("Servers:")
@@ -150,7 +150,7 @@ export function parseSettings(): Settings {
     .addOption(
       new Option("--targets [LIST]", "targets to measure, or all")
         .preset("all")
-        .argParser(namesFrom(TARGET_NAMES, { all: usualTargets }))
+        .argParser(namesFrom(TARGET_NAMES, { all: USUAL_TARGETS }))
         .default([], "none"),
     )
     .option("--large-entities <N>", "the large size", count, 1_000_000)

@@ -1,3 +1,4 @@
+import { appengine, appenginePython } from "./appengine.js";
 import { contention } from "./contention.js";
 import { fairness } from "./fairness.js";
 import type { Target } from "./finding.js";
@@ -9,6 +10,13 @@ import { lookup } from "./lookup.js";
 import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
 import { tracing } from "./tracing.js";
+
+interface Entry {
+  readonly run: Target;
+  readonly summary: string;
+  /** It takes very long, or needs more than Node, so `all` leaves it out. */
+  readonly onlyIfNamed?: true;
+}
 
 export const TARGETS = {
   ready: { run: ready, summary: "time to the ready line, beside a bare node -e 0" },
@@ -22,8 +30,11 @@ export const TARGETS = {
   models: { run: models, summary: "the model library, beside @google-cloud/datastore and (with --gstore) gstore-node" },
   "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
   tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
-  level: { run: level, summary: "resident memory through --level-seconds of overwriting; only if named" },
-} satisfies Record<string, { run: Target; summary: string }>;
+  appengine: { run: appengine, summary: "a get, a query and a put through App Engine's API, beside HTTP+protobuf" },
+  "appengine-python": { run: appenginePython, summary: "an ndb query, beside Google's Python stub", onlyIfNamed: true },
+  level: { run: level, summary: "resident memory through --level-seconds of overwriting", onlyIfNamed: true },
+} satisfies Record<string, Entry>;
 
 export type TargetName = keyof typeof TARGETS;
 export const TARGET_NAMES = Object.keys(TARGETS) as TargetName[];
+export const USUAL_TARGETS = TARGET_NAMES.filter((name) => !("onlyIfNamed" in TARGETS[name]));

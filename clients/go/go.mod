@@ -6,6 +6,7 @@ require (
 	cloud.google.com/go/datastore v1.29.0
 	github.com/google/go-cmp v0.7.0
 	google.golang.org/api v0.319.0
+	google.golang.org/appengine v1.6.8
 	google.golang.org/grpc v1.86.0
 )
 
@@ -36,7 +37,6 @@ require (
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
-	google.golang.org/appengine v1.6.8 // indirect
 	google.golang.org/genproto v0.0.0-20261123191846-1e707ab9fbc2 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20261208174415-ec42e8b014cb // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261208174415-ec42e8b014cb // indirect
