@@ -29,7 +29,8 @@ export async function serve(
   if (folder !== undefined) saveEnv(() => envFileIn(folder), server.env);
   announce(server);
   // Something must follow the ready line: Java's LocalDatastoreHelper hangs until it can read one more character.
-  log(options.store === "memory" ? "The data is in memory, and ends with this process." : `The data is in ${folder}`);
+  const fate = options.exportOnExit === undefined ? "ends with this process" : "is exported when the server stops";
+  log(options.store === "memory" ? `The data is in memory, and ${fate}.` : `The data is in ${folder}`);
   log(`The console is at ${server.env.DATASTORE_HOST}/console/`);
   await Promise.race([server.closed, signalled, ...(stopped ? [stopped] : [])]);
   await server.close();

@@ -1,4 +1,4 @@
-// Every table in a store, with its rows. This is the stored format: a change here needs a new FORMAT_VERSION.
+// Every table in a store, with its rows. This is the stored format: a change to one needs a new FORMAT_VERSION.
 //
 //   table                          key                            value
 //   !meta                          a name                         the format version, the catalogue's generation
@@ -6,6 +6,8 @@
 //   !builds                        index id                       how far its build has come
 //   !used                          index id                       the suffix lengths that queries have used, as JSON
 //   !operations                    project, operation id          an admin operation, as JSON
+//   !transfers                     project, operation id          an export or import, as JSON
+//   #seeded                        project                        the --import-data path that it was seeded from
 //   #history                       (empty); "horizon"             the ledger, as JSON; the earliest time held
 //   #ids                           database, id policy            its counter
 //   #reserved                      database, id                   (empty)

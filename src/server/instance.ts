@@ -8,9 +8,10 @@ import { TaskHost } from "../tasks/host.js";
 import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
 import { Recorder } from "../trace/recorder.js";
+import type { TransferOptions } from "./admin/transfer/options.js";
 import { closeAll, closeOnFailure } from "./closing.js";
 
-export interface InstanceOptions extends EngineOptions, TaskOptions, TraceOptions {
+export interface InstanceOptions extends EngineOptions, TaskOptions, TraceOptions, TransferOptions {
   /** The project of the cron jobs. */
   readonly project?: string;
   /** Tasks run only when a test says so. */
@@ -45,7 +46,9 @@ export async function openInstance(options: InstanceOptions): Promise<Instance> 
     close: () => closeAll([tasks, engine]),
   };
   await closeOnFailure(startTasks(instance), instance);
-  return instance;
+  if ((options.importData ?? options.exportOnExit ?? options.exportName) === undefined) return instance;
+  const { withExports } = await import("./admin/transfer/lifetime.js");
+  return closeOnFailure(withExports(instance, options), instance);
 }
 
 async function startTasks({ engine, tasks }: Instance): Promise<void> {

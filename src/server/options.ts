@@ -1,9 +1,11 @@
 import type { EngineOptions } from "../engine/options.js";
 import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
+import type { TransferOptions } from "./admin/transfer/options.js";
 import type { AppEngineOptions } from "./appengine/options.js";
 
-export interface ServerOptions extends Partial<EngineOptions>, TaskOptions, TraceOptions, AppEngineOptions {
+export interface ServerOptions
+  extends Partial<EngineOptions>, TaskOptions, TraceOptions, AppEngineOptions, TransferOptions {
   /** Where to listen: `HOST:PORT`, `[IPV6]:PORT`, `HOST` or `:PORT`. Port 0 picks a free one. Default `127.0.0.1:0`. */
   readonly hostPort?: string;
   /** A file of bearer tokens, one a line. Requests must then carry one of them. */
@@ -22,5 +24,3 @@ export interface ServerOptions extends Partial<EngineOptions>, TaskOptions, Trac
 
 /** With the defaults that several parts need filled in. */
 export type SettledOptions = ServerOptions & Required<Pick<ServerOptions, "store" | "log">>;
-
-export { DEFAULT_PORT } from "../client/address.js";

@@ -2,6 +2,7 @@
 import type { Access } from "./access.js";
 import { adminServices } from "./admin/service.js";
 import { appEngineService } from "./appengine/service.js";
+import { closeAll } from "./closing.js";
 import { consoleService } from "./console/service.js";
 import { controlService, type Controls } from "./control.js";
 import { datastoreService } from "./datastore-service.js";
@@ -30,6 +31,7 @@ export async function openServices(
 ): Promise<Services> {
   const { engine } = instance;
   const appEngine = await appEngineService(instance, access, options);
+  const admin = adminServices(instance, options);
   const services = [
     datastoreService(instance.datastore),
     appEngine,
@@ -38,11 +40,11 @@ export async function openServices(
     testingService(engine, options),
     tracesService(instance.recorder, options),
     consoleService(instance, options),
-    ...adminServices(engine.indexes, options.indexFile),
+    ...admin.services,
   ];
   return {
     router: new Router([...services, healthService(services, controls.stopping)]),
     reset: () => appEngine.reset(),
-    close: () => appEngine.close(),
+    close: () => closeAll([admin, appEngine]),
   };
 }

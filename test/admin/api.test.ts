@@ -83,8 +83,6 @@ describe("Google's admin client", () => {
       admin.listIndexes({ projectId: "demo", pageSize: -1 }, { autoPaginate: false }),
       status.INVALID_ARGUMENT,
     );
-    await fails(admin.exportEntities({ projectId: "demo", outputUrlPrefix: "out" }), status.UNIMPLEMENTED);
-    await fails(admin.importEntities({ projectId: "demo", inputUrl: "in" }), status.UNIMPLEMENTED);
   });
 });
 
@@ -216,11 +214,6 @@ describe("REST", () => {
       ),
     );
     expect(outcomes.sort()).toEqual([...Array(5).fill("ALREADY_EXISTS"), "OK"]);
-  });
-
-  test.each(["export", "import"])("%s is not implemented", async (verb) => {
-    const rest = restClient((await openDb()).hostPort);
-    await refused(rest.send("POST", `/v1/projects/demo:${verb}`, {}), "does not export or import", "UNIMPLEMENTED");
   });
 
   test("a build shows its progress, cannot be deleted, and can be cancelled", async () => {

@@ -62,8 +62,6 @@ test.each([
   ["--token-file missing.txt", "missing.txt"],
   ["--tls-cert cert.pem", "--tls-key"],
   ["--database-mode=firestore-native", "Native mode"],
-  ["--import-data=export/", "--import-data is not supported"],
-  ["--export-on-exit export/", "--export-on-exit is not supported"],
   ["--storage_file=local_db.bin", "--storage-file is not supported"],
   ["--websocket_port 9150", "Native mode"],
 ])("start %s is refused", async (line, message) => {

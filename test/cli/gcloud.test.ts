@@ -148,9 +148,9 @@ test("an emulator does not outlive an exec that is killed", async () => {
 
 test("bad flags fail in one line", async () => {
   const { gcloud } = await harness();
-  const { status, stderr } = await gcloud("emulators firestore start --database-mode=datastore-mode --import-data=x")
+  const { status, stderr } = await gcloud("emulators firestore start --database-mode=datastore-mode --storage-file=x")
     .exited;
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/^kindred: --import-data is not supported.*\n$/)]);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/^kindred: --storage-file is not supported.*\n$/)]);
 });
 
 test("installing the emulators succeeds with nothing to do", async () => {

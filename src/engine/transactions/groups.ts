@@ -17,7 +17,9 @@ export function hasGroup({ namespaceId }: Partition): boolean {
 
 /** The roots of the addresses' entity groups, by address id. */
 export function groupsOf(addresses: readonly Address[]): Map<Bytes, Address> {
-  const roots = addresses.map(({ partition, path }) => ({ partition, path: groupOf(path) }));
+  const roots = addresses
+    .filter(({ partition }) => hasGroup(partition))
+    .map(({ partition, path }) => ({ partition, path: groupOf(path) }));
   return new Map(roots.map((root) => [addressId(root), root]));
 }
 
@@ -29,7 +31,7 @@ export async function groupVersions(reader: Reader, roots: readonly Address[]): 
 /** The groups that a transaction touches for the first time. Throws if they would be too many. */
 export function newGroups(touched: ReadonlyMap<Bytes, Address>, addresses: readonly Address[]): [Bytes, Address][] {
   const added = [...groupsOf(addresses)].filter(([id]) => !touched.has(id));
-  if ([...touched, ...added].filter(([, root]) => hasGroup(root.partition)).length > MAX_GROUPS) {
+  if (touched.size + added.length > MAX_GROUPS) {
     throw invalidArgument(`operating on too many entity groups in a single transaction. The limit is ${MAX_GROUPS}.`);
   }
   return added;
