@@ -10,7 +10,7 @@ import type { Context } from "./context.js";
 import { overlayAt, recordAt } from "./history.js";
 import { readRecords } from "./records.js";
 import { isHeld } from "./retention.js";
-import { groupVersions } from "./transactions/groups.js";
+import { groupVersions, hasGroup } from "./transactions/groups.js";
 import type { Transaction } from "./transactions/transaction.js";
 
 const NO_OVERLAY: Overlay = new Map();
@@ -67,12 +67,12 @@ export class View {
   /** Makes the transaction's commit depend on an entity. */
   noteRecord(address: Address, record: EntityRecord | undefined): void {
     const { partition, path } = address;
-    this.#validated?.reads.keys.set(addressId(address), { partition, path, version: versionOf(record) });
+    this.#validated(partition)?.reads.keys.set(addressId(address), { partition, path, version: versionOf(record) });
   }
 
   /** Makes the transaction's commit depend on a range of a query's rows. */
   noteScan(shape: Shape, range: Range): void {
-    this.#validated?.reads.scans.push({ shape, ...range, time: this.time });
+    this.#validated(shape.partition)?.reads.scans.push({ shape, ...range, time: this.time });
   }
 
   /** When an entity group last changed, or 0. A transaction must have touched it. */
@@ -82,9 +82,10 @@ export class View {
     );
   }
 
-  /** The transaction, if its reads are validated one by one. In classic mode its groups cover them. */
-  get #validated(): Transaction | undefined {
-    return this.transaction?.readOnly || this.context.rules.entityGroups ? undefined : this.transaction;
+  /** The transaction, if its reads of this partition are validated one by one. In classic mode its groups cover them. */
+  #validated(partition: Partition): Transaction | undefined {
+    const isCovered = this.context.rules.entityGroups && hasGroup(partition);
+    return this.transaction?.readOnly || isCovered ? undefined : this.transaction;
   }
 
   async #checkHeld(): Promise<void> {

@@ -19,6 +19,8 @@ export interface ScanOptions {
   readonly reverse?: boolean;
   /** The caller will not look at the values, so the store need not fetch them. */
   readonly keysOnly?: boolean;
+  /** The store may stop after the row that takes the values past this many bytes. Only no rows then means no more. */
+  readonly maxBytes?: number;
 }
 
 export interface Reader {
@@ -54,6 +56,11 @@ export interface Store {
   now(): number;
   /** With `notBefore`, which must have passed, first waits until nothing more can commit at or before that time. */
   snapshot(notBefore?: number): Promise<Snapshot>;
+  /**
+   * A snapshot of the present that may stay open for hours, whatever is written or cleared meanwhile. It must hold up no
+   * update. A store that cannot keep it any longer fails its reads with UNAVAILABLE, and never shows other rows.
+   */
+  pin(): Promise<Snapshot>;
   /**
    * Runs `work` as if no other update ran meanwhile, and writes all that it wrote, or nothing if it throws. Settles once
    * its writes, and those it could have read, are durable. A store that is shared between processes validates what `work`

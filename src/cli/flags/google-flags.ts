@@ -16,15 +16,10 @@ export interface GoogleFlags {
   readonly rules?: string;
 }
 
-const NO_EXPORTS = "Kindred does not read or write exports. To keep data between runs, use --store DIR.";
 const NATIVE_ONLY = "It belongs to Firestore in Native mode, and Kindred serves only the Datastore API.";
 
 /** Flags for what Kindred does not do, with the reason. */
 const REFUSED = {
-  "--import-data <PATH>": NO_EXPORTS,
-  "--seed-from-export <PATH>": NO_EXPORTS,
-  "--export-on-exit <DIR>": NO_EXPORTS,
-  "--export-name <NAME>": NO_EXPORTS,
   "--storage-file <FILE>": "Kindred keeps its data in a folder and in its own format. Use --store DIR.",
   "--websocket-port <PORT>": NATIVE_ONLY,
   "--webchannel-port <PORT>": NATIVE_ONLY,
@@ -57,6 +52,18 @@ export function gcloudWideOptions(): Option[] {
   return GCLOUD_WIDE.map(hidden);
 }
 
+function transferOptions(): Option[] {
+  const seed = textOption("--seed-from-export <PATH>").hideHelp();
+  seed.attributeName = () => "importData";
+  return [
+    textOption("--import-data <PATH>", "start with the entities of this export"),
+    seed,
+    textOption("--export-on-exit <DIR>", "when the server stops, export all its data to a new folder in DIR"),
+    textOption("--export-name <NAME>", "the name of that folder (default: the time)"),
+    textOption("--transfer-dir <DIR>", "the folder in which requests may export and import (default: none)"),
+  ];
+}
+
 export function googleOptions(): Option[] {
   const shown = [
     textOption("--data-dir <DIR>", "the folder for the data, env.yaml and WEB-INF/index.yaml"),
@@ -72,6 +79,7 @@ export function googleOptions(): Option[] {
     new Option("--port <PORT>", "the port of --host-port").argParser(parsePort).conflicts("hostPort"),
   ];
   return [
+    ...transferOptions().map((option) => option.helpGroup("Exports:")),
     ...shown.map((option) => option.helpGroup("Flags of Google's emulators (docs/cli.md has the rest):")),
     textOption("--project-id <ID>").conflicts("project").hideHelp(),
     hidden("--firestore-in-datastore-mode").implies({ useFirestoreInDatastoreMode: true }),

@@ -5,6 +5,7 @@ import { messageOf, SetupError } from "../../protocol/status.js";
 import type { GqlFlags } from "../commands/gql.js";
 import { Remote } from "../remote/remote.js";
 import { printable } from "../remote/text.js";
+import { orDefault } from "../transfer/flags.js";
 import { batchesOf } from "./batches.js";
 import { printJson } from "./json.js";
 import { parseStatements, type Statement } from "./statements.js";
@@ -21,7 +22,7 @@ export class Session {
   constructor(private readonly flags: GqlFlags) {
     this.remote = new Remote(flags);
     const { namespace: namespaceId = "", database = "" } = flags;
-    const databaseId = database === "(default)" ? "" : database;
+    const databaseId = orDefault(database);
     const projectId = this.remote.target.project;
     try {
       new Partition(projectId, databaseId, namespaceId);
@@ -39,13 +40,15 @@ export class Session {
 
   /** Prints the results as they come, and stops at the first failure. With --json, several results make one array. */
   async run(statements: readonly Statement[], signal?: AbortSignal): Promise<void> {
-    const { json = false, explain = false } = this.flags;
+    const { json = false, csv = false, explain = false } = this.flags;
+    if (csv && statements.length > 1) throw new SetupError("--csv takes one query, since a file has one header.");
     const isList = json && statements.length > 1;
     for (const [i, statement] of statements.entries()) {
       const batches = batchesOf(this.remote, this.#partition, statement, explain, signal);
       if (i > 0) await print(json ? ",\n" : "\n");
       else if (isList) await print("[\n");
       if (json) await printJson(batches, explain);
+      else if (csv) await (await import("./csv.js")).printCsv(batches, columnsOf(statement));
       else await printTable(batches, columnsOf(statement), this.place, signal);
     }
     if (json) await print(isList ? "\n]\n" : "\n");

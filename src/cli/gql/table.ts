@@ -5,16 +5,20 @@ import { KEY_PROPERTY } from "../../data/names.js";
 import type { Entity } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
 import type { ExplainMetrics } from "../../protocol/generated/full/google/datastore/v1/query_profile_pb.js";
 import { alignRow, widthsOf } from "../remote/columns.js";
-import { counted, printable } from "../remote/text.js";
+import { counted } from "../../protocol/words.js";
+import { printable } from "../remote/text.js";
 import type { Batch } from "./batches.js";
 import { describeMetrics } from "./explain.js";
 import { printLines } from "./stdout.js";
-import { MAX_SHOWN, showKey, showName, showValue } from "./values.js";
+import { Literals } from "./values.js";
 
 const PAGE_ROWS = 1000;
 const MAX_KEY_WIDTH = 100;
 const MAX_VALUE_WIDTH = 40;
+/** No cell shows more characters than this. */
+const MAX_SHOWN = 400;
 
+const literals = new Literals(MAX_SHOWN);
 const graphemes = new Intl.Segmenter();
 
 /** `ordered` names the columns that come first, after the key. */
@@ -56,7 +60,7 @@ class Table {
     const hasColumns = this.#names.length > 0 && needed.every((name) => this.#names.includes(name));
     const names = hasColumns ? this.#names : needed;
 
-    const header = names.map((name) => fit(showName(name), MAX_VALUE_WIDTH));
+    const header = names.map((name) => fit(literals.name(name), MAX_VALUE_WIDTH));
     const rows = entities.map((entity) => names.map((name) => cellOf(entity, name)));
     const widths = widthsOf([header, ...rows]).map((width, i) => Math.max(width, hasColumns ? this.#widths[i]! : 0));
     const fits = hasColumns && widths.every((width, i) => width === this.#widths[i]);
@@ -68,8 +72,8 @@ class Table {
 
 /** Blank if the entity lacks the property. */
 function cellOf({ key, properties }: Entity, name: string): string {
-  if (name === KEY_PROPERTY && key) return fit(showKey(key, key), MAX_KEY_WIDTH);
-  return Object.hasOwn(properties, name) ? fit(showValue(properties[name]!, key), MAX_VALUE_WIDTH) : "";
+  if (name === KEY_PROPERTY && key) return fit(literals.key(key, key), MAX_KEY_WIDTH);
+  return Object.hasOwn(properties, name) ? fit(literals.value(properties[name]!, key), MAX_VALUE_WIDTH) : "";
 }
 
 /** Escapes the text, and cuts it between two characters if it is too wide. */

@@ -6,7 +6,8 @@ import { SetupError, StatusError } from "../../protocol/status.js";
 import { log, writeLines } from "../output.js";
 import type { RemoteFlags } from "./flags.js";
 import { Remote } from "./remote.js";
-import { counted, jsonLines, printable } from "./text.js";
+import { counted } from "../../protocol/words.js";
+import { jsonLines, printable } from "./text.js";
 
 export interface CheckFlags extends RemoteFlags {
   readonly store?: string;

@@ -3,25 +3,30 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { fromBinary } from "@bufbuild/protobuf";
+import { BROWSE_HEADER } from "../../protocol/call.js";
 import { StatusSchema } from "../../protocol/generated/full/google/rpc/status_pb.js";
-import { messageOf, SetupError } from "../../protocol/status.js";
+import { messageOf, SetupError, statusOfGrpcCode, type Status } from "../../protocol/status.js";
 import type { RemoteFlags } from "./flags.js";
 import { findTarget, type Target } from "./target.js";
 import { printable } from "./text.js";
 
 const PROTOBUF = "application/x-protobuf";
 const JSON_TYPE = "application/json";
+const STREAM_TYPE = "application/octet-stream";
 const CONNECT_TIMEOUT_MS = 10_000;
 
 /** The server has answered with an error. */
 export class Refusal extends SetupError {
   constructor(
-    readonly httpStatus: number,
+    readonly status: Status,
     message: string,
   ) {
     super(message.trimEnd().split("\n").map(printable).join("\n"));
   }
 }
+
+/** The request has not reached a server that would act on it. */
+export class Unreached extends SetupError {}
 
 /** Each call waits for as long as the server works, and fails with a `SetupError`. */
 export class Remote {
@@ -29,57 +34,87 @@ export class Remote {
   /** The start of a path, after `/v1/` or `/kindred/`. */
   readonly projectPath: string;
 
-  constructor(flags: RemoteFlags) {
+  /** @param isHousekeeping Whether its calls stay out of the server's traces. */
+  constructor(
+    flags: RemoteFlags,
+    private readonly isHousekeeping = false,
+  ) {
     this.target = findTarget(flags);
-    this.projectPath = `projects/${encodeURIComponent(this.target.project)}`;
+    this.projectPath = pathOf(this.target.project);
   }
 
   /** Calls a Datastore method with its encoded request. */
-  call(method: string, request: Uint8Array, signal?: AbortSignal): Promise<Buffer> {
-    return this.#send("POST", `/v1/${this.projectPath}:${method}`, PROTOBUF, request, signal);
+  call(method: string, request: Uint8Array, signal?: AbortSignal, project = this.target.project): Promise<Buffer> {
+    return buffer(this.#send("POST", `/v1/${pathOf(project)}:${method}`, PROTOBUF, request, signal));
   }
 
   async json<Reply>(verb: string, path: string, request?: object): Promise<Reply> {
-    const reply = await this.#send(verb, path, JSON_TYPE, request && Buffer.from(JSON.stringify(request)));
+    const reply = await buffer(this.#send(verb, path, JSON_TYPE, request && Buffer.from(JSON.stringify(request))));
     return JSON.parse(reply.toString()) as Reply;
   }
 
-  async #send(verb: string, path: string, type: string, body?: Uint8Array, signal?: AbortSignal): Promise<Buffer> {
+  /** Posts JSON, and gives the bytes of the answer no faster than they are taken. */
+  stream(path: string, request: object, signal: AbortSignal): AsyncIterable<Buffer> {
+    return this.#send("POST", path, JSON_TYPE, Buffer.from(JSON.stringify(request)), signal, STREAM_TYPE);
+  }
+
+  async *#send(
+    verb: string,
+    path: string,
+    type: string,
+    body?: Uint8Array,
+    signal?: AbortSignal,
+    replyType = type,
+  ): AsyncGenerator<Buffer> {
     const { url, name, token, ca } = this.target;
-    const headers = { "content-type": type, ...(token && { authorization: `Bearer ${token}` }) };
+    const headers = {
+      "content-type": type,
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(this.isHousekeeping && { [BROWSE_HEADER]: "1" }),
+    };
     const client = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
     const request = client.request(url, { method: verb, path, headers, ca, signal, timeout: CONNECT_TIMEOUT_MS });
     request.on("timeout", () => request.socket?.connecting && request.destroy(new Error("it takes no connection")));
 
-    let response: IncomingMessage;
+    let response: IncomingMessage | undefined;
     let reply: Buffer;
     try {
       [response] = (await once(request.end(body), "response")) as [IncomingMessage];
       // From here on, the response reports a failure.
       request.on("error", () => {});
+      if (response.statusCode === 200 && response.headers["content-type"]?.startsWith(replyType)) {
+        yield* response as AsyncIterable<Buffer>;
+        return;
+      }
       reply = await buffer(response);
     } catch (error) {
       signal?.throwIfAborted();
-      throw new SetupError(describeFailure(error as NodeJS.ErrnoException, this.target));
+      if (response) throw new SetupError(`${name} has stopped in the middle of its answer.`);
+      const { code = "" } = error as NodeJS.ErrnoException;
+      const Failure = /^(?:ECONNREFUSED|ENOTFOUND|EPROTO)$|CERT|VERIFY/.test(code) ? Unreached : SetupError;
+      throw new Failure(describeFailure(error as NodeJS.ErrnoException, this.target));
     }
 
     const { statusCode = 0 } = response;
     if (statusCode === 401) {
-      throw new SetupError(
+      throw new Unreached(
         token ? `${name} refuses the token in KINDRED_TOKEN.` : `${name} needs a token. Set KINDRED_TOKEN.`,
       );
     }
-    if (!response.headers["content-type"]?.startsWith(type)) {
-      throw new SetupError(`${name} does not answer ${verb} ${path} as Kindred does (HTTP ${statusCode}).`);
+    if (statusCode === 200 || !response.headers["content-type"]?.startsWith(type)) {
+      throw new Unreached(`${name} does not answer ${verb} ${path} as Kindred does (HTTP ${statusCode}).`);
     }
-    if (statusCode === 200) return reply;
-    throw new Refusal(statusCode, errorMessage(type, reply) ?? `${name} answers with HTTP ${statusCode}.`);
+    const { status = "UNKNOWN", message = `${name} answers with HTTP ${statusCode}.` } = errorIn(type, reply);
+    throw new Refusal(status, message);
   }
 }
 
-function errorMessage(type: string, reply: Buffer): string | undefined {
-  if (type === PROTOBUF) return fromBinary(StatusSchema, reply).message;
-  return (JSON.parse(reply.toString()) as { error?: { message?: string } }).error?.message;
+const pathOf = (project: string): string => `projects/${encodeURIComponent(project)}`;
+
+function errorIn(type: string, reply: Buffer): { status?: Status; message?: string } {
+  if (type === JSON_TYPE) return (JSON.parse(reply.toString()) as { error?: object }).error ?? {};
+  const { code, message } = fromBinary(StatusSchema, reply);
+  return { status: statusOfGrpcCode(code), message };
 }
 
 function describeFailure(error: NodeJS.ErrnoException, { url, name }: Target): string {

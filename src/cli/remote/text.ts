@@ -14,7 +14,3 @@ export function printable(text: string): string {
 export function jsonLines(json: unknown): string[] {
   return JSON.stringify(json, null, 2).split("\n").map(printable);
 }
-
-export function counted(count: number, singular: string, plural = `${singular}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? singular : plural}`;
-}

@@ -1,6 +1,6 @@
 // The methods of DatastoreAdmin and Operations.
 import { create, createRegistry, toBinary, type MessageInitShape, type MessageShape } from "@bufbuild/protobuf";
-import { durationMs } from "@bufbuild/protobuf/wkt";
+import { durationMs, EmptySchema } from "@bufbuild/protobuf/wkt";
 import { quote } from "../../data/names.js";
 import { decode } from "../../engine/request.js";
 import { describeIndex } from "../../index/definition.js";
@@ -9,20 +9,28 @@ import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import {
   DatastoreAdmin,
+  ExportEntitiesMetadataSchema,
+  ExportEntitiesResponseSchema,
+  ImportEntitiesMetadataSchema,
   IndexOperationMetadataSchema,
 } from "../../protocol/generated/full/google/datastore/admin/v1/datastore_admin_pb.js";
 import { IndexSchema } from "../../protocol/generated/full/google/datastore/admin/v1/index_pb.js";
-import { Operations } from "../../protocol/generated/full/google/longrunning/operations_pb.js";
+import { Operations, type OperationSchema } from "../../protocol/generated/full/google/longrunning/operations_pb.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import type { JsonSchema } from "../../protocol/json.js";
 import { EntityCounts } from "./entity-counts.js";
 import { definitionOf, indexMessage, operationMessage } from "./messages.js";
 import { OperationLog, type Operation } from "./operation-log.js";
+import type { OperationRecord } from "./operation-table.js";
 import { Overview } from "./overview.js";
 import { pageOf } from "./paging.js";
 import { checkProject, findIndex } from "./project.js";
+import { transferMessage } from "./transfer/messages.js";
+import type { TransferRecord, Transfers } from "./transfer/transfers.js";
 
 const METHODS = {
+  ExportEntities: DatastoreAdmin.method.exportEntities,
+  ImportEntities: DatastoreAdmin.method.importEntities,
   CreateIndex: DatastoreAdmin.method.createIndex,
   GetIndex: DatastoreAdmin.method.getIndex,
   ListIndexes: DatastoreAdmin.method.listIndexes,
@@ -43,10 +51,30 @@ type Handlers = {
   ) => Promise<MessageInitShape<(typeof METHODS)[Name]["output"]>>;
 };
 
-const registry = createRegistry(IndexSchema, IndexOperationMetadataSchema);
+const registry = createRegistry(
+  IndexSchema,
+  IndexOperationMetadataSchema,
+  ExportEntitiesMetadataSchema,
+  ExportEntitiesResponseSchema,
+  ImportEntitiesMetadataSchema,
+  EmptySchema,
+);
 
 /** A wait ends this long before its call's deadline, so that the answer arrives. */
 const REPLY_MARGIN_MS = 100;
+/** How long a gRPC call waits for its export or import, before it leaves the client to poll. */
+const TRANSFER_WAIT_MS = 1000;
+
+/** An operation of either sort. */
+interface Tracked {
+  readonly record: OperationRecord;
+  message(): MessageInitShape<typeof OperationSchema>;
+  cancel(): Promise<void> | void;
+  forget(): Promise<void>;
+  whenEnded(): Promise<unknown>;
+}
+
+const timeLeft = (call: Call): number => call.deadline - performance.now() - REPLY_MARGIN_MS;
 
 export function jsonSchemaOf(method: MethodName): JsonSchema {
   const { input, output } = METHODS[method];
@@ -57,11 +85,11 @@ export class Admin {
   readonly overview: Overview;
   readonly #handlers: Handlers;
 
-  constructor(indexes: IndexManager, indexFile: string | undefined) {
+  constructor(indexes: IndexManager, indexFile: string | undefined, transfers: Transfers) {
     const counts = new EntityCounts(indexes.store);
     const operations = new OperationLog(indexes, counts);
     this.overview = new Overview(indexes, operations, counts, indexFile);
-    this.#handlers = handlers(indexes, operations);
+    this.#handlers = handlers(indexes, operations, transfers);
   }
 
   async serve(method: MethodName, request: Uint8Array, call: Call): Promise<Bytes> {
@@ -71,16 +99,49 @@ export class Admin {
   }
 }
 
-function handlers(indexes: IndexManager, operations: OperationLog): Handlers {
-  async function findOperation(name: string): Promise<Operation> {
+function handlers(indexes: IndexManager, operations: OperationLog, transfers: Transfers): Handlers {
+  const ofIndex = (record: Operation): Tracked => ({
+    record,
+    message: () => operationMessage(record),
+    cancel: () => operations.cancel(record),
+    forget: () => operations.forget(record),
+    whenEnded: () => operations.whenEnded(record),
+  });
+  const ofTransfer = (record: TransferRecord): Tracked => ({
+    record,
+    message: () => transferMessage(record),
+    cancel: () => transfers.cancel(record),
+    forget: () => transfers.forget(record),
+    whenEnded: () => transfers.whenEnded(record),
+  });
+
+  async function findOperation(name: string): Promise<Tracked> {
     const [, projectId, id] = /^projects\/([^/]+)\/operations\/([^/]+)$/.exec(name) ?? [];
     if (!projectId || !id) throw invalidArgument(`${quote(name)} is not of the form projects/P/operations/ID.`);
     const operation = await operations.find(checkProject(projectId), id);
-    if (!operation) throw new StatusError("NOT_FOUND", `Operation ${quote(name)} does not exist.`);
-    return operation;
+    if (operation) return ofIndex(operation);
+    const transfer = await transfers.find(projectId, id);
+    if (transfer) return ofTransfer(transfer);
+    throw new StatusError("NOT_FOUND", `Operation ${quote(name)} does not exist.`);
+  }
+
+  /** Over HTTP it answers when the work is done, since scripts written for Google's emulator count on that. */
+  async function answer(begun: TransferRecord, call: Call): Promise<MessageInitShape<typeof OperationSchema>> {
+    const patience = call.projectId === undefined ? TRANSFER_WAIT_MS : Infinity;
+    return transferMessage(await transfers.outcome(begun, call, Math.min(patience, timeLeft(call))));
   }
 
   return {
+    async ExportEntities({ projectId, labels, entityFilter, outputUrlPrefix }, call) {
+      const request = { projectId: call.projectId ?? projectId, labels, ...entityFilter, url: outputUrlPrefix };
+      return answer(await transfers.export(request), call);
+    },
+
+    async ImportEntities({ projectId, labels, entityFilter, inputUrl }, call) {
+      const request = { projectId: call.projectId ?? projectId, labels, ...entityFilter, url: inputUrl };
+      return answer(await transfers.import(request), call);
+    },
+
     async CreateIndex({ projectId, index }) {
       return operationMessage(await operations.createIndex(checkProject(projectId), definitionOf(index)));
     },
@@ -105,7 +166,7 @@ function handlers(indexes: IndexManager, operations: OperationLog): Handlers {
     },
 
     async GetOperation({ name }) {
-      return operationMessage(await findOperation(name));
+      return (await findOperation(name)).message();
     },
 
     async ListOperations(request) {
@@ -113,28 +174,30 @@ function handlers(indexes: IndexManager, operations: OperationLog): Handlers {
       if (!projectId) throw invalidArgument(`${quote(request.name)} is not of the form projects/P.`);
       if (request.returnPartialSuccess)
         throw new StatusError("UNIMPLEMENTED", "return_partial_success is not supported.");
-      const all = await operations.list(checkProject(projectId));
-      const [page, nextPageToken] = pageOf(all, ({ startTime, id }) => `${startTime}-${id}`, request);
-      return { operations: page.map(operationMessage), nextPageToken };
+      checkProject(projectId);
+      const all = [
+        ...(await operations.list(projectId)).map(ofIndex),
+        ...(await transfers.list(projectId)).map(ofTransfer),
+      ];
+      const [page, nextPageToken] = pageOf(all, ({ record }) => `${record.startTime}-${record.id}`, request);
+      return { operations: page.map((operation) => operation.message()), nextPageToken };
     },
 
     async CancelOperation({ name }) {
-      await operations.cancel(await findOperation(name));
+      await (await findOperation(name)).cancel();
       return {};
     },
 
     async DeleteOperation({ name }) {
-      await operations.forget(await findOperation(name));
+      await (await findOperation(name)).forget();
       return {};
     },
 
     async WaitOperation({ name, timeout }, call) {
       const asked = timeout ? durationMs(timeout) : Infinity;
       if (asked < 0) throw invalidArgument("The timeout must not be negative.");
-      const allowed = call.deadline - performance.now() - REPLY_MARGIN_MS;
-      const ended = operations.whenEnded(await findOperation(name));
-      await call.waitUpTo(ended, Math.min(asked, allowed));
-      return operationMessage(await findOperation(name));
+      await call.waitUpTo((await findOperation(name)).whenEnded(), Math.min(asked, timeLeft(call)));
+      return (await findOperation(name)).message();
     },
   };
 }

@@ -1,48 +1,34 @@
 // Long-running operations on indexes. The store holds what was asked and, later, how it ended. Until then an
 // operation's state is read off its index in the catalogue, so it stays true across a restart or a crash.
-import { LAST } from "../../data/ordering.js";
 import { progressOf } from "../../index/builder.js";
-import { projectScope, readIndexes, type StoredIndex } from "../../index/catalogue.js";
+import { readIndexes, type StoredIndex } from "../../index/catalogue.js";
 import type { IndexDefinition } from "../../index/definition.js";
 import type { IndexManager } from "../../index/manager.js";
-import { decodeUtf8, encodeUtf8, type Bytes } from "../../protocol/bytes.js";
 import { StatusError } from "../../protocol/status.js";
-import { getOne, pagesOf, withSnapshot, type Reader, type Store } from "../../store/store.js";
+import { withSnapshot, type Store } from "../../store/store.js";
 import type { EntityCounts } from "./entity-counts.js";
+import { OperationTable, type OperationRecord } from "./operation-table.js";
 
-/** By project and operation id: the operation, as JSON. Like the catalogue, it outlasts a reset. */
-const OPERATIONS_TABLE = "!operations";
-/** How many ended operations a project keeps. */
-const MAX_ENDED = 1000;
-
-export interface Operation {
-  readonly projectId: string;
-  readonly id: string;
+export interface Operation extends OperationRecord {
   readonly type: "create" | "delete";
   /** In the state that it had when the operation was last looked at. */
   readonly index: StoredIndex;
   readonly state: "PROCESSING" | "CANCELLING" | "SUCCESSFUL" | "CANCELLED";
-  /** In milliseconds since 1970. */
-  readonly startTime: number;
-  readonly endTime?: number;
   readonly entitiesDone: number;
   readonly entitiesTotal: number;
 }
 
-const keyOf = ({ projectId, id }: Pick<Operation, "projectId" | "id">): Bytes =>
-  projectScope(projectId) + encodeUtf8(id);
-const parse = (row: Bytes): Operation => JSON.parse(decodeUtf8(row)) as Operation;
-const serialise = (operation: Operation): Bytes => encodeUtf8(JSON.stringify(operation));
-
 export class OperationLog {
   readonly #store: Store;
-  readonly #watched = new Map<Bytes, Promise<void>>();
+  readonly #table: OperationTable<Operation>;
+  readonly #watched = new Map<string, Promise<void>>();
 
   constructor(
     private readonly indexes: IndexManager,
     private readonly counts: EntityCounts,
   ) {
     this.#store = indexes.store;
+    this.#table = new OperationTable(indexes.store, "!operations");
   }
 
   async createIndex(projectId: string, definition: IndexDefinition): Promise<Operation> {
@@ -57,12 +43,12 @@ export class OperationLog {
   }
 
   async find(projectId: string, id: string): Promise<Operation | undefined> {
-    const row = await withSnapshot(this.#store, (reader) => getOne(reader, OPERATIONS_TABLE, keyOf({ projectId, id })));
-    return row === undefined ? undefined : this.#upToDate(parse(row));
+    const stored = await this.#table.find(projectId, id);
+    return stored && this.#upToDate(stored);
   }
 
   async list(projectId: string): Promise<Operation[]> {
-    const stored = await withSnapshot(this.#store, (reader) => readAll(reader, projectId));
+    const stored = await this.#table.list(projectId);
     return Promise.all(stored.map((operation) => this.#upToDate(operation)));
   }
 
@@ -76,13 +62,13 @@ export class OperationLog {
 
   /** The work goes on. */
   forget(operation: Operation): Promise<void> {
-    return this.#store.update((batch) => batch.delete(OPERATIONS_TABLE, keyOf(operation)));
+    return this.#table.forget(operation);
   }
 
   /** Resolves when the end is recorded. It also takes up work that has stopped, on a full disk say. */
   whenEnded(operation: Operation): Promise<void> {
     if (operation.endTime !== undefined) return Promise.resolve();
-    const key = keyOf(operation);
+    const key = `${operation.projectId}/${operation.id}`;
     let ended = this.#watched.get(key);
     if (!ended) {
       ended = this.indexes
@@ -105,12 +91,7 @@ export class OperationLog {
       entitiesDone: 0,
       entitiesTotal: 0,
     };
-    await this.#store.update(async (batch) => {
-      const ended = (await readAll(batch, projectId)).filter(({ endTime }) => endTime !== undefined);
-      const oldest = ended.sort((a, b) => b.startTime - a.startTime).slice(MAX_ENDED);
-      for (const old of oldest) batch.delete(OPERATIONS_TABLE, keyOf(old));
-      batch.put(OPERATIONS_TABLE, keyOf(operation), serialise(operation));
-    });
+    await this.#table.add(operation);
     return this.#upToDate(operation);
   }
 
@@ -137,23 +118,6 @@ export class OperationLog {
     const endTime = Date.now();
     const state = stored.type === "create" && !ready ? "CANCELLED" : "SUCCESSFUL";
     const entities = ready ? await this.counts.total(ready) : 0;
-    const ended: Operation = { ...stored, state, endTime, entitiesDone: entities, entitiesTotal: entities };
-    return this.#store.update(async (batch) => {
-      // Meanwhile another call may have recorded the end, or deleted the operation.
-      const row = await getOne(batch, OPERATIONS_TABLE, keyOf(stored));
-      if (row === undefined) return ended;
-      if (parse(row).endTime !== undefined) return parse(row);
-      batch.put(OPERATIONS_TABLE, keyOf(stored), serialise(ended));
-      return ended;
-    });
+    return this.#table.end({ ...stored, state, endTime, entitiesDone: entities, entitiesTotal: entities });
   }
-}
-
-async function readAll(reader: Reader, projectId: string): Promise<Operation[]> {
-  const from = projectScope(projectId);
-  const operations: Operation[] = [];
-  for await (const rows of pagesOf(reader, OPERATIONS_TABLE, { from, to: from + LAST })) {
-    operations.push(...rows.map(({ value }) => parse(value)));
-  }
-  return operations;
 }

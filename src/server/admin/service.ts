@@ -1,12 +1,14 @@
 // The admin API's names and paths. Its code loads at the first call.
-import type { IndexManager } from "../../index/manager.js";
 import { encodeUtf8, toBuffer, toBytes, type Bytes } from "../../protocol/bytes.js";
-import { invalidArgument, StatusError } from "../../protocol/status.js";
+import { invalidArgument } from "../../protocol/status.js";
 import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
+import type { Instance } from "../instance.js";
+import type { SettledOptions } from "../options.js";
 import { restRoute } from "../rest.js";
-import type { HttpRequest, Method, Route, Service, Unary } from "../router.js";
+import type { HttpReply, HttpRequest, Method, Route, Service, Unary } from "../router.js";
 import type { Admin, MethodName } from "./admin.js";
 import { ownRoute } from "./own-route.js";
+import type { TransferEndpoints } from "./transfer/endpoints.js";
 
 const PROJECT = "projects/(?<project>[^/]+)";
 const INDEX = `${PROJECT}/indexes/(?<id>[^/]+)`;
@@ -32,7 +34,14 @@ function listFields(filterField: number, query: string): Bytes {
   );
 }
 
-const INDEX_METHODS: Table = {
+const bindProject: Bind = (body, { params, call }) => {
+  call.projectId = params.project;
+  return body;
+};
+
+const ADMIN_METHODS: Table = {
+  ExportEntities: ["POST", `${PROJECT}:export`, bindProject],
+  ImportEntities: ["POST", `${PROJECT}:import`, bindProject],
   CreateIndex: [
     "POST",
     `${PROJECT}/indexes`,
@@ -55,17 +64,27 @@ const OPERATION_METHODS: Table = {
   WaitOperation: ["POST", `${OPERATION}:wait`, bindOperation],
 };
 
-function refuseTransfer(): never {
-  throw new StatusError("UNIMPLEMENTED", "Kindred does not export or import entities.");
+export interface AdminServices {
+  readonly services: Service[];
+  /** Stops the exports and imports that are running. */
+  close(): Promise<void>;
 }
 
-export function adminServices(indexes: IndexManager, indexFile: string | undefined): Service[] {
+export function adminServices(instance: Instance, options: SettledOptions): AdminServices {
+  let loadingEndpoints: Promise<TransferEndpoints> | undefined;
+  const endpoints = (): Promise<TransferEndpoints> =>
+    (loadingEndpoints ??= import("./transfer/endpoints.js").then(
+      (module) => new module.TransferEndpoints(instance, options),
+    ));
   let loading: Promise<Admin> | undefined;
   const load = (): Promise<Admin> =>
-    (loading ??= import("./admin.js").then(({ Admin }) => new Admin(indexes, indexFile)));
+    (loading ??= Promise.all([import("./admin.js"), endpoints()]).then(
+      ([{ Admin }, { transfers }]) => new Admin(instance.engine.indexes, options.indexFile, transfers),
+    ));
   const v1 = (path: string): RegExp => new RegExp(`^(?:/datastore)?/v1/${path}$`);
 
-  function service(name: string, table: Table, methods: Record<string, Method> = {}): Service {
+  function service(name: string, table: Table): Service {
+    const methods: Record<string, Method> = {};
     const routes: Route[] = [];
     for (const [key, [verb, path, bind]] of Object.entries(table)) {
       const method = key as MethodName;
@@ -84,19 +103,25 @@ export function adminServices(indexes: IndexManager, indexFile: string | undefin
     return { grpc: { name, methods }, routes };
   }
 
-  const transfer: Method = { audience: "user", unary: refuseTransfer };
-  return [
-    service("google.datastore.admin.v1.DatastoreAdmin", INDEX_METHODS, {
-      ExportEntities: transfer,
-      ImportEntities: transfer,
-    }),
-    service("google.longrunning.Operations", OPERATION_METHODS),
-    {
-      routes: [
-        { verb: "POST", path: v1(`${PROJECT}:(?:export|import)`), audience: "user", handle: refuseTransfer },
-        ownRoute("GET", `${PROJECT}/indexes`, async (_, { params }) => (await load()).overview.of(params.project!)),
-        ownRoute("DELETE", INDEX, async (_, { params }) => (await load()).overview.delete(params.project!, params.id!)),
-      ],
-    },
+  const post = (path: string, handler: "snapshot" | "emulator"): Route => ({
+    verb: "POST",
+    path: new RegExp(`^${path}$`),
+    audience: "user",
+    handle: async (request): Promise<HttpReply> => (await endpoints())[handler](request),
+  });
+  const routes = [
+    post(`/emulator/v1/${PROJECT}(?:/databases/[^/]*)?:(?<direction>export|import)`, "emulator"),
+    post("/kindred/snapshot", "snapshot"),
+    ownRoute("POST", "ids:adopt", async (body) => (await endpoints()).adoptIds(body)),
+    ownRoute("GET", `${PROJECT}/indexes`, async (_, { params }) => (await load()).overview.of(params.project!)),
+    ownRoute("DELETE", INDEX, async (_, { params }) => (await load()).overview.delete(params.project!, params.id!)),
   ];
+  return {
+    services: [
+      service("google.datastore.admin.v1.DatastoreAdmin", ADMIN_METHODS),
+      service("google.longrunning.Operations", OPERATION_METHODS),
+      { routes },
+    ],
+    close: async () => (await loadingEndpoints)?.transfers.close(),
+  };
 }

@@ -55,7 +55,7 @@ export class QueuedReader implements Reader {
         if (key >= range.from && key < range.to) queued.set(key, value);
       }
     }
-    const stored = await this.stored.scan(table, range, limit + queued.size, options);
+    const stored = await this.stored.scan(table, range, limit + queued.size, { ...options, maxBytes: Infinity });
     if (queued.size === 0) return stored;
     const rows = stored.filter(({ key }) => !queued.has(key));
     for (const [key, value] of queued) if (value !== undefined) rows.push({ key, value });

@@ -65,11 +65,13 @@ export class LevelReader implements Reader {
       snapshot: this.snapshot,
     });
     try {
-      while (rows.length < limit) {
+      for (let room = options?.maxBytes ?? Infinity; rows.length < limit && room >= 0;) {
         const entries = await iterator.nextv(limit - rows.length);
         if (entries.length === 0) break;
-        for (const [key, value] of entries)
+        for (const [key, value] of entries) {
           rows.push({ key: key.slice(table.length + 1), value: value ? valueOf(value) : "" });
+          room -= value?.length ?? 0;
+        }
       }
       return rows;
     } finally {

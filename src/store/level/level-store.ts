@@ -12,6 +12,7 @@ import { Turns } from "../turns.js";
 import { Compactor } from "./compactor.js";
 import { Group, QueuedReader } from "./group.js";
 import { levelKey, LevelReader, putRow, type Level, type LevelSnapshot } from "./level-reader.js";
+import { pinned } from "./pinned.js";
 import { proveWritable } from "./probe.js";
 
 // LevelDB maps each open file of 2 MiB into memory, so their number bounds the server's size. Reading from a file that
@@ -107,6 +108,16 @@ export class LevelStore implements Store {
     return new DiskSnapshot(this.#level, shared.snapshot, time, () => {
       release(shared);
       this.#readers--;
+    });
+  }
+
+  async pin(): Promise<Snapshot> {
+    const snapshot = await this.snapshot();
+    // Recovery waits for a call's snapshot, but not for this one, which it ends.
+    this.#readers--;
+    return pinned(snapshot, () => {
+      this.#readers++;
+      snapshot.close();
     });
   }
 

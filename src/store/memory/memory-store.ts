@@ -76,6 +76,10 @@ export class MemoryStore implements Store {
     return snapshot;
   }
 
+  pin(): Promise<Snapshot> {
+    return this.snapshot();
+  }
+
   update<T>(work: (batch: Batch) => Promise<T> | T): Promise<T> {
     return this.#turns.take(async () => {
       const batch = new BufferedBatch(this.#present, this.#timeline.next());
@@ -97,7 +101,10 @@ export class MemoryStore implements Store {
   }
 
   close(): Promise<void> {
-    return this.#turns.take(() => this.#tables.clear());
+    return this.#turns.take(() => {
+      for (const name of this.#tables.keys()) this.#preserve(name);
+      this.#tables.clear();
+    });
   }
 
   #apply({ table: name, key, value }: Write): void {

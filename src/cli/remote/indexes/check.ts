@@ -4,7 +4,8 @@ import type { IndexSummary } from "../../../server/admin/overview.js";
 import type { IndexesFlags } from "../../commands/indexes.js";
 import { log, writeLines } from "../../output.js";
 import { Remote } from "../remote.js";
-import { counted, jsonLines, printable } from "../text.js";
+import { counted } from "../../../protocol/words.js";
+import { jsonLines, printable } from "../text.js";
 import { fetchIndexes, isDeclared, isInFile, nameOf } from "./overview.js";
 
 type IndexVerdict = Verdict<IndexSummary & Declared>;

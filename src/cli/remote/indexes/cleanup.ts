@@ -5,7 +5,8 @@ import type { IndexesFlags } from "../../commands/indexes.js";
 import { log, writeLines } from "../../output.js";
 import { alignRows } from "../columns.js";
 import { Refusal, Remote } from "../remote.js";
-import { counted, printable } from "../text.js";
+import { counted } from "../../../protocol/words.js";
+import { printable } from "../text.js";
 import { sourceOf } from "./list.js";
 import { chooseFile, fetchIndexes, isInFile, nameOf } from "./overview.js";
 import { waitUntilSettled } from "./wait.js";
@@ -38,7 +39,7 @@ export async function cleanup(path: string | undefined, flags: IndexesFlags): Pr
   for (const { id } of doomed) {
     await remote.json("DELETE", `/kindred/${remote.projectPath}/indexes/${id}`).catch((error: unknown) => {
       // It has gone by other means while the question stood.
-      if (!(error instanceof Refusal && error.httpStatus === 404)) throw error;
+      if (!(error instanceof Refusal && error.status === "NOT_FOUND")) throw error;
     });
   }
   await waitUntilSettled(remote, doomed, (index) => say(`Deleted ${nameOf(index)}`));

@@ -3,7 +3,8 @@ import { identityOf, type IndexDefinition } from "../../../index/definition.js";
 import type { IndexesFlags } from "../../commands/indexes.js";
 import { log, writeLines } from "../../output.js";
 import { Refusal, Remote } from "../remote.js";
-import { counted, printable } from "../text.js";
+import { counted } from "../../../protocol/words.js";
+import { printable } from "../text.js";
 import { chooseFile, fetchIndexes, isDeclared, nameOf } from "./overview.js";
 import { waitUntilSettled } from "./wait.js";
 

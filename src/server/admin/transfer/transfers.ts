@@ -1,0 +1,202 @@
+// Exports and imports that requests ask for. They run in this process, on files inside one configured folder.
+import { randomUUID } from "node:crypto";
+import { join, resolve } from "node:path";
+import { Call } from "../../../protocol/call.js";
+import { invalidArgument, StatusError, type Status } from "../../../protocol/status.js";
+import type { TransferService } from "../../../protocol/transfer.js";
+import type { Store } from "../../../store/store.js";
+import { Export } from "../../../transfer/export/export.js";
+import { withOutcome } from "../../../transfer/faults.js";
+import { Import } from "../../../transfer/import/import.js";
+import { openExport } from "../../../transfer/import/open.js";
+import { describeLeftOut } from "../../../transfer/import/report.js";
+import { overallFileOf, timeName } from "../../../transfer/managed/metadata.js";
+import { refuseUrl, within, type Guard } from "../../../transfer/paths.js";
+import type { Tally } from "../../../transfer/tally.js";
+import { toStatusError, type Log } from "../../errors.js";
+import { OperationTable, type OperationRecord } from "../operation-table.js";
+import { checkProject } from "../project.js";
+
+/** Of kinds and namespaces in a filter, as in production. */
+const MAX_COMBINATIONS = 100;
+/** Each holds batches in memory, or a snapshot. */
+const MAX_RUNNING = 20;
+
+export interface TransferRequest {
+  readonly projectId: string;
+  /** Without it, every database. */
+  readonly database?: string | undefined;
+  readonly url: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly kinds?: readonly string[];
+  readonly namespaceIds?: readonly string[];
+}
+
+export interface TransferRecord extends OperationRecord, TransferRequest {
+  readonly type: "export" | "import";
+  readonly progress: Pick<Tally, "entities" | "totalEntities" | "bytes" | "totalBytes">;
+  /** Of an export: its overall metadata. */
+  readonly outputUrl?: string;
+  readonly isCancelling?: boolean;
+  readonly error?: { readonly status: Status; readonly message: string };
+}
+
+interface Running {
+  readonly call: Call;
+  readonly tally: Tally;
+  readonly ended: Promise<TransferRecord>;
+  isCancelling: boolean;
+}
+
+const progressOf = ({ entities, totalEntities, bytes, totalBytes }: Tally): TransferRecord["progress"] => ({
+  entities,
+  totalEntities,
+  bytes,
+  totalBytes,
+});
+
+export class Transfers {
+  readonly #table: OperationTable<TransferRecord>;
+  readonly #running = new Map<string, Running>();
+
+  constructor(
+    store: Store,
+    private readonly service: TransferService,
+    private readonly folder: string | undefined,
+    private readonly log: Log,
+  ) {
+    this.#table = new OperationTable(store, "!transfers");
+  }
+
+  /** `url` becomes the export's folder. If it is the configured one itself, the export is named by the time, inside it. */
+  async export(request: TransferRequest): Promise<TransferRecord> {
+    const { projectId: project, database, kinds, namespaceIds: namespaces } = request;
+    const { path, root } = await this.#admit(request, "export");
+    const folder = path === root ? join(root, timeName()) : path;
+    const job = await Export.begin(folder, { project, database, kinds, namespaces, format: "managed" });
+    const begun = { ...request, type: "export", outputUrl: join(folder, overallFileOf(folder)) } as const;
+    return this.#begin(begun, job.tally, async (call) => void (await job.run(this.service, call)));
+  }
+
+  async import(request: TransferRequest): Promise<TransferRecord> {
+    const { projectId: project, database, kinds, namespaceIds: namespaces } = request;
+    const { path, guard } = await this.#admit(request, "import");
+    const input = await openExport(path, guard).catch((error: unknown) => {
+      throw withOutcome(error, "Nothing was imported.");
+    });
+    const job = new Import(input, { project, database, kinds, namespaces });
+    return this.#begin({ ...request, type: "import" }, job.tally, async (call) => {
+      await job.run(this.service, call);
+      for (const line of describeLeftOut(job)) this.log(`Imported ${path}. ${line}`);
+    });
+  }
+
+  /** Waits up to `ms` for the end. If that is a failure, it throws it. */
+  async outcome(begun: TransferRecord, call: Call, ms: number): Promise<TransferRecord> {
+    const ending = this.whenEnded(begun);
+    const record = (await call.waitUpTo(ending, ms)) ? await ending : await this.#upToDate(begun);
+    if (record.error) throw new StatusError(record.error.status, record.error.message);
+    return record;
+  }
+
+  async find(projectId: string, id: string): Promise<TransferRecord | undefined> {
+    const stored = await this.#table.find(projectId, id);
+    return stored && this.#upToDate(stored);
+  }
+
+  async list(projectId: string): Promise<TransferRecord[]> {
+    return Promise.all((await this.#table.list(projectId)).map((stored) => this.#upToDate(stored)));
+  }
+
+  whenEnded(record: TransferRecord): Promise<TransferRecord> {
+    return this.#running.get(record.id)?.ended ?? this.#upToDate(record);
+  }
+
+  cancel({ id }: Pick<TransferRecord, "id">): void {
+    const running = this.#running.get(id);
+    if (running) running.isCancelling = true;
+    running?.call.cancel();
+  }
+
+  /** The work goes on. */
+  forget(record: TransferRecord): Promise<void> {
+    return this.#table.forget(record);
+  }
+
+  async close(): Promise<void> {
+    for (const id of this.#running.keys()) this.cancel({ id });
+    await Promise.allSettled([...this.#running.values()].map(({ ended }) => ended));
+  }
+
+  async #admit(
+    request: TransferRequest,
+    direction: "export" | "import",
+  ): Promise<{ root: string; path: string; guard: Guard }> {
+    const { projectId, url, kinds = [], namespaceIds = [] } = request;
+    checkProject(projectId);
+    if ((kinds.length || 1) * (namespaceIds.length || 1) > MAX_COMBINATIONS) {
+      throw invalidArgument(
+        `An entity filter may have ${MAX_COMBINATIONS} combinations of kind and namespace at most.`,
+      );
+    }
+    if (url === "" || url.includes("\0")) throw invalidArgument(`The request names no path to ${direction}.`);
+    refuseUrl(url, direction);
+    if (this.folder === undefined) {
+      throw new StatusError(
+        "FAILED_PRECONDITION",
+        `Requests may ${direction} only inside a folder that the server is given. ` +
+          `Start it with --transfer-dir DIR, or use kindred ${direction}.`,
+      );
+    }
+    if (this.#running.size >= MAX_RUNNING) {
+      throw new StatusError(
+        "RESOURCE_EXHAUSTED",
+        `${MAX_RUNNING} exports and imports are running. Wait for one to end.`,
+      );
+    }
+    const [root, guard] = [resolve(this.folder), within(this.folder)];
+    const path = resolve(root, url);
+    await guard(path);
+    return { root, path, guard };
+  }
+
+  async #begin(
+    request: TransferRequest & Pick<TransferRecord, "type" | "outputUrl">,
+    tally: Tally,
+    work: (call: Call) => Promise<void>,
+  ): Promise<TransferRecord> {
+    const record = {
+      ...request,
+      id: `${request.type}-${randomUUID()}`,
+      startTime: Date.now(),
+      progress: progressOf(tally),
+    };
+    const call = new Call();
+    // It is recorded while it starts: a store that cannot write must not keep its data from being exported.
+    const added = this.#table.add(record).catch(() => {});
+    const ended = work(call)
+      .then(
+        () => undefined,
+        (failure: unknown) => toStatusError(failure, record.id, this.log),
+      )
+      .then((failure) => {
+        const error = failure && { status: failure.status, message: failure.message };
+        const last = { ...record, endTime: Date.now(), progress: progressOf(tally), error };
+        return this.#table.end(last).catch(() => last);
+      })
+      .finally(() => this.#running.delete(record.id));
+    this.#running.set(record.id, { call, tally, ended, isCancelling: false });
+    await added;
+    return record;
+  }
+
+  #upToDate(stored: TransferRecord): Promise<TransferRecord> {
+    if (stored.endTime !== undefined) return Promise.resolve(stored);
+    const running = this.#running.get(stored.id);
+    if (running)
+      return Promise.resolve({ ...stored, progress: progressOf(running.tally), isCancelling: running.isCancelling });
+    // If it has only just ended, the table has that end and keeps it.
+    const message = `The server stopped before the ${stored.type} was finished.`;
+    return this.#table.end({ ...stored, endTime: Date.now(), error: { status: "ABORTED", message } });
+  }
+}

@@ -1,0 +1,50 @@
+// JSON Lines: one entity a line in the JSON of Datastore's REST API, or with a mapping, one plain object a line.
+import { parse } from "lossless-json";
+import { toBytes, type Bytes } from "../../protocol/bytes.js";
+import { EntitySchema } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
+import { readJson, writeJson } from "../../protocol/json.js";
+import { invalidArgument, messageOf } from "../../protocol/status.js";
+import type { Entries } from "../import/input.js";
+import { readLines, type TextFile } from "./lines.js";
+import { isObject, type RowMapping } from "./rows.js";
+
+const ENTITY = { input: EntitySchema, output: EntitySchema };
+
+export const entityLine = (entity: Bytes): Bytes => `${writeJson(ENTITY, entity)}\n`;
+
+export async function* readEntityLines(source: TextFile, mapping?: RowMapping): Entries {
+  for await (const lines of readLines(source)) {
+    yield lines.map(({ text, ...place }) => ({
+      ...place,
+      decode: () => (mapping ? mapping.entityOf(plainObject(text)) : restEntity(text)),
+    }));
+  }
+}
+
+function restEntity(line: string): Bytes {
+  try {
+    return toBytes(readJson(ENTITY, Buffer.from(line)));
+  } catch (error) {
+    if (isObject(plainObject(line).get("key"))) throw error;
+    throw invalidArgument(
+      'This is not an entity with a "key" and "properties". For plain objects, name their --kind and their --key.',
+    );
+  }
+}
+
+/** Its numbers keep their digits. */
+function plainObject(line: string): Map<string, unknown> {
+  const text = line.trim();
+  if (text.startsWith("[")) {
+    throw invalidArgument("This begins a JSON array. JSON Lines has one object a line, as jq -c '.[]' writes them.");
+  }
+  let json: unknown;
+  try {
+    json = parse(text);
+  } catch (error) {
+    const cause = error instanceof RangeError ? "it is nested too deep" : messageOf(error);
+    throw invalidArgument(`The line is not one whole JSON object: ${cause}`);
+  }
+  if (!isObject(json)) throw invalidArgument("The line is not a JSON object.");
+  return new Map(Object.entries(json));
+}
