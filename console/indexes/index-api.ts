@@ -1,14 +1,13 @@
-import type { IndexShape, IndexSize } from "../../src/server/console/api.js";
+import type { IndexShape, IndexSize, IndexText } from "../../src/server/console/api.js";
 import { get, path, post, refresh, send } from "../lib/http.js";
 
-export interface Index extends IndexShape {
+export interface Index extends IndexShape, IndexText {
   readonly id: string;
   readonly state: "building" | "ready" | "deleting";
   readonly source: "written" | "generated" | "admin" | "automatic" | "removed";
   readonly database?: string;
   readonly progress?: { readonly entitiesDone: number; readonly entitiesTotal: number };
   readonly usedSuffixLengths: readonly unknown[];
-  readonly yaml: string;
 }
 
 export interface Indexes {
@@ -18,9 +17,9 @@ export interface Indexes {
 
 export async function listIndexes(project: string, signal: AbortSignal): Promise<Indexes> {
   const listed = await get<Indexes>(path`kindred/projects/${project}/indexes`, signal);
-  const yaml = await get<Record<string, string>>(path`kindred/console/projects/${project}/indexes:yaml`, signal);
-  const indexes = listed.indexes.filter(({ id }) => id in yaml).map((index) => ({ ...index, yaml: yaml[index.id]! }));
-  return { ...listed, indexes: indexes.sort((a, b) => a.yaml.localeCompare(b.yaml)) };
+  const texts = await get<Record<string, IndexText>>(path`kindred/console/projects/${project}/indexes`, signal);
+  const indexes = listed.indexes.filter(({ id }) => id in texts).map((index) => ({ ...index, ...texts[index.id]! }));
+  return { ...listed, indexes: indexes.sort((a, b) => a.name.localeCompare(b.name)) };
 }
 
 export const measureIndex = (project: string, id: string, signal: AbortSignal): Promise<IndexSize> =>

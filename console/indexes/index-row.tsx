@@ -1,7 +1,7 @@
 import { ArrowDown, ArrowUp, Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
 import type { IndexShape, IndexSize } from "../../src/server/console/api.js";
-import { formatBytes, formatNumber } from "../lib/format.js";
+import { counted, formatBytes, formatNumber } from "../lib/format.js";
 import { linkTo } from "../lib/location.js";
 import { Button, CopyButton } from "../ui/button.js";
 import { confirm } from "../ui/dialog.js";
@@ -17,7 +17,15 @@ const SOURCES: Record<Index["source"], readonly [name: string, explanation: stri
   removed: ["Left the file", "No longer in the index file, and kept up until it is deleted"],
 };
 
-export function IndexRow({ project, index, size }: { project: string; index: Index; size?: IndexSize }): VNode {
+interface Props {
+  readonly project: string;
+  readonly index: Index;
+  readonly size: IndexSize | undefined;
+  /** How many the traces have counted. Whether it was ever used is known for longer. */
+  readonly queries: number;
+}
+
+export function IndexRow({ project, index, size, queries }: Props): VNode {
   const { id, kind, state, source, database, progress, usedSuffixLengths, yaml } = index;
   const canDelete = source !== "written" && source !== "generated" && state !== "deleting";
   const remove = async (): Promise<void> => {
@@ -51,7 +59,17 @@ export function IndexRow({ project, index, size }: { project: string; index: Ind
         {SOURCES[source][0]}
         {database && <span class="muted"> in {database}</span>}
       </td>
-      <td>{usedSuffixLengths.length > 0 ? "Used" : <Badge tone="warning">Never used</Badge>}</td>
+      <td>
+        {usedSuffixLengths.length > 0 ? (
+          queries > 0 ? (
+            counted(queries, "query", "queries")
+          ) : (
+            "Used"
+          )
+        ) : (
+          <Badge tone="warning">Never used</Badge>
+        )}
+      </td>
       <td class="figure">{size ? formatNumber(size.rows) : "…"}</td>
       <td class="figure">{size ? formatBytes(size.bytes) : "…"}</td>
       <td class="actions">

@@ -6,10 +6,12 @@ import { revision } from "../lib/http.js";
 import { useStore } from "../lib/store.js";
 import { useRequest } from "../lib/use-request.js";
 import { useSession } from "../shell/session.js";
+import { fetchOverview } from "../traces/trace-api.js";
 import { Button } from "../ui/button.js";
 import { Code } from "../ui/code.js";
 import { PageHeading, Table } from "../ui/parts.js";
 import { Empty, Loaded, Note } from "../ui/states.js";
+import { BuiltInIndexes } from "./built-in-indexes.js";
 import { listIndexes, measureIndex, type Indexes } from "./index-api.js";
 import { IndexRow } from "./index-row.js";
 import { NewIndexDialog } from "./new-index.js";
@@ -37,6 +39,9 @@ function IndexList({ project, indexes, indexFile }: Indexes & { project: string 
     project,
     indexes.filter(({ state }) => state === "ready").map(({ id }) => id),
   );
+  const traces = useRequest("traces", fetchOverview, { pollMs: 5000 }).data;
+  const uses = traces?.indexes.filter((use) => use.project === project) ?? [];
+  const queriesOf = (name: string): number => uses.find((use) => use.composite && use.index === name)?.queries ?? 0;
   // An automatic index that only the console's own queries have used is none that the application needs.
   const needed = indexes.filter(
     ({ state, source, usedSuffixLengths }) =>
@@ -54,10 +59,17 @@ function IndexList({ project, indexes, indexFile }: Indexes & { project: string 
       ) : (
         <Table label="Indexes" columns={["Kind", "Properties", "State", "Source", "Use", "Rows#", "Size#", "_Actions"]}>
           {indexes.map((index) => (
-            <IndexRow key={index.id} project={project} index={index} size={sizes.get(index.id)} />
+            <IndexRow
+              key={index.id}
+              project={project}
+              index={index}
+              size={sizes.get(index.id)}
+              queries={queriesOf(index.name)}
+            />
           ))}
         </Table>
       )}
+      <BuiltInIndexes uses={uses.filter(({ composite }) => !composite)} />
       {needed.length > 0 && (
         <section class="stack">
           <div>

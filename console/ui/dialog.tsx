@@ -5,6 +5,7 @@ import { Button } from "./button.js";
 
 interface Props {
   readonly title: string;
+  readonly isWide?: boolean;
   readonly onClose: () => void;
   /** Buttons besides the one that closes it. */
   readonly actions?: ComponentChildren;
@@ -14,7 +15,7 @@ interface Props {
 }
 
 /** It is modal for as long as it is rendered. The browser keeps the focus inside, and gives it back afterwards. */
-export function Dialog({ title, onClose, actions, onSubmit, children }: Props): VNode {
+export function Dialog({ title, isWide, onClose, actions, onSubmit, children }: Props): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   useLayoutEffect(() => {
@@ -27,7 +28,13 @@ export function Dialog({ title, onClose, actions, onSubmit, children }: Props): 
     onSubmit?.();
   };
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onCancel={onClose} onKeyDown={(event) => event.stopPropagation()}>
+    <dialog
+      ref={dialog}
+      class={isWide ? "wide" : undefined}
+      aria-labelledby={titleId}
+      onCancel={onClose}
+      onKeyDown={(event) => event.stopPropagation()}
+    >
       <form onSubmit={submit}>
         <h2 id={titleId}>{title}</h2>
         <div class="stack">{children}</div>

@@ -1,6 +1,8 @@
 // Small pieces that several pages use.
+import { ChevronLeft } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { formatRelative } from "../lib/format.js";
+import { linkWith, usePlace } from "../lib/location.js";
 
 export type Tone = "neutral" | "good" | "warning" | "bad" | "accent";
 
@@ -68,14 +70,22 @@ export function Time({ at }: { at: string | number }): VNode {
 interface HeadingProps {
   readonly title: ComponentChildren;
   readonly lead?: ComponentChildren;
+  /** The list that the page is an item of. */
+  readonly parent?: readonly [name: string, href: string];
   /** The page's actions. */
   readonly children?: ComponentChildren;
 }
 
-export function PageHeading({ title, lead, children }: HeadingProps): VNode {
+export function PageHeading({ title, lead, parent, children }: HeadingProps): VNode {
   return (
     <div class="page-heading">
       <div>
+        {parent && (
+          <a class="parent-link" href={parent[1]}>
+            <ChevronLeft aria-hidden />
+            {parent[0]}
+          </a>
+        )}
         <h1>{title}</h1>
         {lead && <p class="muted">{lead}</p>}
       </div>
@@ -107,6 +117,26 @@ export function Table({ label, columns, children }: TableProps): VNode {
         </thead>
         <tbody>{children}</tbody>
       </table>
+    </div>
+  );
+}
+
+/** Pages a list whose position is a parameter of the URL. The way to the page before is Back. */
+export function PageLinks({ parameter, next }: { parameter: string; next: string | undefined }): VNode | null {
+  const isFirst = !usePlace().params.has(parameter);
+  if (isFirst && next === undefined) return null;
+  return (
+    <div class="row">
+      {!isFirst && (
+        <a class="button" href={linkWith({ [parameter]: undefined })}>
+          First page
+        </a>
+      )}
+      {next !== undefined && (
+        <a class="button" href={linkWith({ [parameter]: next })}>
+          Next page
+        </a>
+      )}
     </div>
   );
 }

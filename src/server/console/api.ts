@@ -139,3 +139,64 @@ export interface IndexSize {
   /** Of the rows as they are stored, before compression. */
   readonly bytes: number;
 }
+
+export interface IndexText {
+  /** As the traces name it. */
+  readonly name: string;
+  /** Its entry for index.yaml. */
+  readonly yaml: string;
+}
+
+// Queues. Times are milliseconds since 1970.
+
+export interface QueueView {
+  readonly name: string;
+  readonly state: "running" | "paused" | "disabled";
+  readonly mode: "push" | "pull";
+  /** Attempts a second. */
+  readonly rate: number;
+  readonly bucketSize: number;
+  readonly maxConcurrent: number;
+  readonly target?: string;
+  readonly retry: {
+    readonly maxAttempts: number;
+    readonly minBackoffSeconds: number;
+    readonly maxBackoffSeconds: number;
+  };
+  readonly pending: number;
+  readonly running: number;
+  readonly failed: number;
+  /** When the first pending task is or was due. */
+  readonly oldestDue?: number;
+}
+
+export interface QueueList {
+  readonly queues: readonly QueueView[];
+  /** Each count stops here. */
+  readonly maxCount: number;
+}
+
+export type TaskState = "pending" | "running" | "failed";
+
+export interface TaskSummary {
+  readonly name: string;
+  readonly state: TaskState;
+  /** A method and a URL, or a handler's name. */
+  readonly target: string;
+  readonly eta: number;
+  readonly created: number;
+  readonly attempts: number;
+  readonly lastFailure?: { readonly at: number; readonly status?: number; readonly error?: string };
+}
+
+export interface TaskList {
+  readonly tasks: readonly TaskSummary[];
+  /** The `after` of the next page, if there may be one. */
+  readonly next?: string;
+}
+
+export interface TaskDetail extends TaskSummary {
+  readonly headers: readonly (readonly [name: string, value: string])[];
+  /** In Base64. */
+  readonly body: string;
+}

@@ -1,18 +1,21 @@
 // What the Indexes page shows beyond the admin API's list.
 import { LAST } from "../../data/ordering.js";
 import { projectScope } from "../../index/catalogue.js";
+import { describeIndex } from "../../index/definition.js";
 import { partitionsOf } from "../../index/directory.js";
 import { formatIndexEntry } from "../../index/file/format.js";
 import { compositeTable } from "../../index/tables.js";
 import { pagesOf, withSnapshot } from "../../store/store.js";
 import { checkProject, findIndex } from "../admin/project.js";
-import type { IndexSize } from "./api.js";
+import type { IndexSize, IndexText } from "./api.js";
 import type { Scope } from "./scope.js";
 
-/** Each index's entry for index.yaml, by its id. */
-export async function indexYaml({ engine }: Scope, projectId: string): Promise<Record<string, string>> {
+/** By id. */
+export async function indexTexts({ engine }: Scope, projectId: string): Promise<Record<string, IndexText>> {
   const indexes = await engine.indexes.list(checkProject(projectId), true);
-  return Object.fromEntries(indexes.map((index) => [index.id, formatIndexEntry(index)]));
+  return Object.fromEntries(
+    indexes.map((index) => [index.id, { name: describeIndex(index), yaml: formatIndexEntry(index) }]),
+  );
 }
 
 /** Counts the index's rows in one project. Nothing stores that, so it takes a pass over them. */

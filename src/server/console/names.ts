@@ -2,9 +2,9 @@
 import { LAST } from "../../data/ordering.js";
 import { Partition } from "../../data/partition.js";
 import { ALL_PROJECTS, databaseScope, projectScope } from "../../index/catalogue.js";
-import { kindsOf, nextPartition } from "../../index/directory.js";
-import { entityTable } from "../../index/tables.js";
+import { hasEntities, kindsOf, nextPartition } from "../../index/directory.js";
 import type { Bytes } from "../../protocol/bytes.js";
+import { TASK_NAMESPACE } from "../../protocol/tasks.js";
 import { withSnapshot, type Reader } from "../../store/store.js";
 import type { NameLevel, Names } from "./api.js";
 import { readCount } from "./input.js";
@@ -46,9 +46,10 @@ async function* occupied(
   prefixOf: (partition: Partition) => Bytes,
 ): AsyncGenerator<string> {
   for (let partition = await nextPartition(reader, scope, ""); partition;) {
-    // An emptied partition still has tables for its history.
-    const hasEntities = (await reader.nextTable(entityTable(partition))) === entityTable(partition);
-    if (hasEntities) yield partition[part];
-    partition = await nextPartition(reader, scope, (hasEntities ? prefixOf(partition) : partition.id) + LAST);
+    // Tasks are kept in a namespace, but have a page of their own.
+    const isShown =
+      !(part === "namespaceId" && partition[part] === TASK_NAMESPACE) && (await hasEntities(reader, partition));
+    if (isShown) yield partition[part];
+    partition = await nextPartition(reader, scope, (isShown ? prefixOf(partition) : partition.id) + LAST);
   }
 }

@@ -9,10 +9,12 @@ import type { Route, Service } from "../router.js";
 import type { ServerInfo } from "./api.js";
 import type { HANDLERS } from "./handlers.js";
 
-const INDEXES = "projects/(?<project>[^/]+)/indexes";
+const PROJECT = "projects/(?<project>[^/]+)";
+const QUEUE = `${PROJECT}/queues/(?<queue>[^/:]+)`;
+const TASK = `${QUEUE}/tasks/(?<task>[^/:]+)`;
 
 export function consoleService(instance: Instance, options: SettledOptions): Service {
-  const { engine } = instance;
+  const { engine, tasks } = instance;
   const rules = rulesFor(options);
   const { project, requireIndexes = false } = options;
   const info: ServerInfo = { mode: rules.name, durable: engine.durable, requireIndexes, project };
@@ -21,7 +23,7 @@ export function consoleService(instance: Instance, options: SettledOptions): Ser
     ownRoute(verb, `console/${path}`, async (body, request) => {
       const { call } = request;
       call.requestMetadata = { [BROWSE_HEADER]: "1" };
-      return (await import("./handlers.js")).HANDLERS[name]({ engine, rules, call }, body, request);
+      return (await import("./handlers.js")).HANDLERS[name]({ engine, tasks, rules, call }, request, body);
     });
 
   return {
@@ -48,8 +50,13 @@ export function consoleService(instance: Instance, options: SettledOptions): Ser
       api("POST", "count", "count"),
       api("POST", "scan", "scan"),
       api("POST", "weigh", "weigh"),
-      api("GET", `${INDEXES}:yaml`, "indexYaml"),
-      api("GET", `${INDEXES}/(?<id>[^/]+)/size`, "indexSize"),
+      api("GET", `${PROJECT}/indexes`, "indexTexts"),
+      api("GET", `${PROJECT}/indexes/(?<id>[^/]+)/size`, "indexSize"),
+      api("GET", `${PROJECT}/queues`, "listQueues"),
+      api("POST", `${QUEUE}:(?<action>pause|resume|purge|retry)`, "controlQueue"),
+      api("GET", `${QUEUE}/tasks`, "listTasks"),
+      api("GET", TASK, "getTask"),
+      api("POST", `${TASK}:(?<action>run|delete)`, "controlTask"),
     ],
   };
 }
