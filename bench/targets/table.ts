@@ -9,6 +9,7 @@ import { level } from "./level.js";
 import { lookup } from "./lookup.js";
 import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
+import { tasks } from "./tasks.js";
 import { tracing } from "./tracing.js";
 
 interface Entry {
@@ -29,6 +30,7 @@ export const TARGETS = {
   fairness: { run: fairness, summary: "Lookup p99 beside long scans and index builds, at --large-entities / 10" },
   models: { run: models, summary: "the model library, beside @google-cloud/datastore and (with --gstore) gstore-node" },
   "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
+  tasks: { run: tasks, summary: "dispatch of --entities tasks, beside single commits, and with many waiting or done" },
   tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
   appengine: { run: appengine, summary: "a get, a query and a put through App Engine's API, beside HTTP+protobuf" },
   "appengine-python": { run: appenginePython, summary: "an ndb query, beside Google's Python stub", onlyIfNamed: true },
