@@ -10,7 +10,7 @@ import { MemcachedSession } from "./memcached-session.js";
 const DEFAULT_PORT = 11211;
 
 export async function openMemcached(url: URL, timeoutMs: number): Promise<Cache> {
-  if (url.username || url.password || url.search || url.pathname.length > 1 || url.hostname.startsWith("[")) {
+  if (url.href.replace(/\/$/, "") !== `memcached://${url.host}` || url.hostname.startsWith("[")) {
     throw new SetupError(
       "Write memcached://HOST:PORT, with no password, path or options. HOST is a name or an IPv4 address.",
     );

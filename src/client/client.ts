@@ -68,8 +68,8 @@ class Channel {
 
   async call(method: DatastoreMethod, path: string, request: Uint8Array, call: Call): Promise<Bytes> {
     if (request.length > MAX_REQUEST_BYTES) throw requestTooLarge();
-    const hasDeadline = call.deadline !== Infinity;
-    const deadline = hasDeadline ? call.deadline : performance.now() + this.timeoutMs;
+    const limitMs = call.deadline === Infinity ? this.timeoutMs : MAX_TIMEOUT_SECONDS * 1000;
+    const deadline = Math.min(call.deadline, performance.now() + limitMs);
     const progress: Progress = { deadline, abandoned: false, exchange: undefined };
     let timer: NodeJS.Timeout | undefined;
     this.#enter();
@@ -77,7 +77,7 @@ class Channel {
       call.throwIfAbandoned();
       return await call.waitFor(
         new Promise<Bytes>((resolve, reject) => {
-          if (!hasDeadline) timer = setTimeout(() => reject(this.#timedOut()), this.timeoutMs);
+          if (deadline < call.deadline) timer = setTimeout(() => reject(this.#timedOut()), limitMs);
           this.#attempts(method, path, request, call, progress).then(resolve, reject);
         }),
       );

@@ -6,9 +6,9 @@ import { connect as connectTls } from "node:tls";
 import { type Bytes, toBytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { FrameReader } from "../protocol/grpc-framing.js";
-import { messageOf, StatusError, UnsentError } from "../protocol/status.js";
+import { messageOf, StatusError } from "../protocol/status.js";
 import type { Endpoint } from "./endpoint.js";
-import { cannotConnect, connectionLost, refusal } from "./failures.js";
+import { cannotConnect, connectionLost, refusal, turnedAway } from "./failures.js";
 import { type Headers, keepReplyMetadata } from "./metadata.js";
 
 /** Wide enough that flow control does not hold a reply back. */
@@ -141,7 +141,7 @@ export class Connection {
           if (status && message.compressed) malformed("It compressed a reply without being asked to.");
           else if (status) resolve(toBytes(message.take()));
           else if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM || id > this.#lastAccepted) {
-            reject(new UnsentError("UNAVAILABLE", `${this.endpoint.url.origin} takes no new calls.`));
+            reject(turnedAway(this.endpoint));
           } else reject(connectionLost(failure, this.endpoint));
         } catch (error) {
           malformed(error);

@@ -28,6 +28,10 @@ export function cannotConnect(error: unknown, { url: { origin, protocol } }: End
   return fail(`Cannot connect to ${origin}: ${cause}.${advice}`);
 }
 
+export function turnedAway({ url }: Endpoint): UnsentError {
+  return new UnsentError("UNAVAILABLE", `${url.origin} takes no new calls.`);
+}
+
 export function connectionLost(error: unknown, { url }: Endpoint): StatusError {
   const cause = error === undefined ? "" : ` (${messageOf(error)})`;
   return new StatusError("UNAVAILABLE", `The connection to ${url.origin} was lost before the reply came${cause}.`);

@@ -1,5 +1,6 @@
 import { Connection } from "./connection.js";
 import type { Endpoint } from "./endpoint.js";
+import { turnedAway } from "./failures.js";
 
 /** Past this, calls wait their turn inside a connection. */
 const MAX_CONNECTIONS = 32;
@@ -36,6 +37,7 @@ export class Pool {
       const done = connection.ready
         .then(() => {
           this.hasConnected = true;
+          if (!connection.usable) throw turnedAway(this.endpoint);
           this.#connections = [...this.#connections.filter((other) => !other.closed), connection];
         })
         .finally(() => (this.#opening = undefined));

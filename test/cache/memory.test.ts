@@ -34,6 +34,7 @@ test.each([
   ["redis://:hunter2/x@127.0.0.1:9", /must be memory/],
   ["redis://:hunter2%@127.0.0.1:9", /percent-encoded/],
   ["redis://:hunter2@127.0.0.1:9/cache", /DATABASE/],
+  ["memcached://hunter2:1#@127.0.0.1:9", /no password/],
   ["memcached://me:hunter2@127.0.0.1:9", /no password/],
 ])("the location %j is refused, without its password", async (location, message) => {
   const error = await openCache(location).catch((error) => error);

@@ -1,10 +1,21 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { cacheContract } from "../cache/contract.js";
+import { selfSigned } from "../support/certificate.js";
 import { launch } from "../support/process.js";
-import { CACHE_KINDS, startCacheServer } from "./servers.js";
+import { CACHE_KINDS, freePort, startCacheServer } from "./servers.js";
 import { cacheAt, cacheServer, PATIENT } from "./support.js";
 
 const unavailable = (words) => ({ status: "UNAVAILABLE", message: expect.stringMatching(words) });
+
+const USED = { status: 0, stdout: "[ 'done' ] [ 'v' ]\n", stderr: "" };
+
+/** The process never closes its cache. */
+function useInNewProcess(url, env = {}) {
+  const program = `import { openCache } from "./src/cache/open-cache.ts";
+    const cache = await openCache("${url}", { timeoutSeconds: 10 });
+    console.log(await cache.write([{ key: "k", value: "v" }]), await cache.get(["k"]));`;
+  return launch(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], { env }).exited;
+}
 
 describe.each(CACHE_KINDS)("%s", (kind) => {
   describe("the contract", () => {
@@ -51,11 +62,7 @@ describe.each(CACHE_KINDS)("%s", (kind) => {
   });
 
   test("an open cache keeps the process alive for its calls, and no longer", async () => {
-    const program = `import { openCache } from "./src/cache/open-cache.ts";
-      const cache = await openCache("${(await cacheServer(kind)).url}", { timeoutSeconds: 10 });
-      console.log(await cache.write([{ key: "k", value: "v" }]), await cache.get(["k"]));`;
-    const { exited } = launch(process.execPath, ["--import=tsx", "--input-type=module", "-e", program]);
-    expect(await exited).toMatchObject({ status: 0, stdout: "[ 'done' ] [ 'v' ]\n", stderr: "" });
+    expect(await useInNewProcess((await cacheServer(kind)).url)).toMatchObject(USED);
   });
 
   test("a closed cache refuses calls", async () => {
@@ -127,6 +134,16 @@ describe("redis", () => {
     const error = await (await at("hunter2", 0)).get(["k"]).catch((error) => error);
     expect(error).toMatchObject(unavailable("WRONGPASS"));
     expect(error.stack).not.toContain("hunter2");
+  });
+
+  test("over TLS, only a trusted certificate will do", async () => {
+    const { tlsCert, tlsKey } = selfSigned();
+    const port = await freePort();
+    const files = ["--tls-cert-file", tlsCert, "--tls-key-file", tlsKey, "--tls-auth-clients", "no"];
+    await cacheServer("redis", ["--tls-port", String(port), ...files]);
+    const url = `rediss://localhost:${port}`;
+    await expect((await cacheAt(url)).get(["k"])).rejects.toMatchObject(unavailable("certificate"));
+    expect(await useInNewProcess(url, { NODE_EXTRA_CA_CERTS: tlsCert })).toMatchObject(USED);
   });
 
   test("a full server has no room, and can still be read", async () => {

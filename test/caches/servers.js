@@ -63,7 +63,7 @@ export async function startCacheServer(kind, flags = []) {
   };
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();

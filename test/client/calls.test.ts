@@ -135,7 +135,7 @@ test("a client keeps its process alive for its calls, and no longer", async () =
   const program = `import { connect } from "./src/client/client.ts";
     import { Call } from "./src/protocol/call.ts";
     const client = connect({ project: "demo" });
-    for (const deadline of [Infinity, 1e6]) await client.beginTransaction(Buffer.from("\\x42\\x04demo"), new Call(deadline));
+    for (const deadline of [Infinity, 1e6, 1e15]) await client.beginTransaction(Buffer.from("\\x42\\x04demo"), new Call(deadline));
     console.log(await client.post("/no/such/path", "{}"));`;
   const { exited } = launch(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], {
     env: server.env,

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { Call } from "../../src/protocol/call.js";
 import { deadlineOf, frame } from "../../src/protocol/grpc-framing.js";
 import { isOutcomeUnknown } from "../../src/protocol/status.js";
-import { clientOf, refuse, scriptedServer, silentServer, succeed } from "./support.js";
+import { clientOf, rawServer, refuse, scriptedServer, succeed } from "./support.js";
 
 const UNAVAILABLE = 14;
 const FAILURES = {
@@ -146,8 +146,21 @@ test("metadata and the deadline go out, and metadata comes back even with a refu
   await expect(ask("lookup", {}, call)).rejects.toMatchObject({ status: "INVALID_ARGUMENT" });
 });
 
+test("a server that turns every connection away is not called in a tight loop", async () => {
+  const settingsThenGoaway = Buffer.from("000000040000000000" + "000008070000000000" + "0000000000000000", "hex");
+  const { host, sockets } = await rawServer(settingsThenGoaway);
+  const call = new Call(performance.now() + 300);
+  expect(await clientOf(host).ask("commit", {}, call).catch(isOutcomeUnknown)).toBe(false);
+  expect(sockets.size).toBeLessThan(6);
+});
+
+test("a server that speaks only HTTP/1.1 is named as such", async () => {
+  const { host } = await rawServer("HTTP/1.1 400 Bad Request\r\n\r\n");
+  await expect(clientOf(host).ask("lookup")).rejects.toThrow("speaks no gRPC");
+});
+
 test("a commit to a server that never speaks was provably not sent", async () => {
-  const { ask } = clientOf((await silentServer()).host, { timeoutSeconds: 0.3 });
+  const { ask } = clientOf((await rawServer("")).host, { timeoutSeconds: 0.3 });
   for (const call of [new Call(performance.now() + 50_000), new Call(performance.now() + 20), new Call()]) {
     const error = await ask("commit", {}, call).catch((error) => error);
     expect([error.name, isOutcomeUnknown(error)]).toEqual(["StatusError", false]);

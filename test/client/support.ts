@@ -60,4 +60,5 @@ export async function relayTo(port) {
   return { host, sockets, cut: () => sockets.forEach((socket) => socket.unpipe().resume()) };
 }
 
-export const silentServer = () => listen(createServer());
+/** Sends each connection these bytes, and nothing else. */
+export const rawServer = (bytes) => listen(createServer((socket) => socket.resume().write(bytes)));
