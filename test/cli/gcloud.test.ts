@@ -65,7 +65,8 @@ test("the legacy emulator prints as gcloud does, and gives sequential ids", asyn
       `[datastore] API endpoint: http://localhost:${port}\n` +
       `[datastore]   export DATASTORE_EMULATOR_HOST=localhost:${port}\n` +
       "[datastore] Dev App Server is now running.\n" +
-      "kindred: The data is in memory, and ends with this process.\n",
+      "kindred: The data is in memory, and ends with this process.\n" +
+      `kindred: The console is at http://localhost:${port}/console/\n`,
   });
 });
 
