@@ -11,6 +11,8 @@ import { SetupError } from "../protocol/status.js";
 import type { Instance, InstanceOptions } from "../server/instance.js";
 import type { EmbeddedOptions, OpenOptions, RemoteOptions, SharedCacheOptions } from "./options.js";
 
+export type BackendOptions = OpenOptions & Pick<InstanceOptions, "manualTasks">;
+
 type Log = (message: string) => void;
 
 interface Peer extends Pick<ConnectionOptions, "datastore" | "peer" | "mode"> {
@@ -29,7 +31,7 @@ export interface Backend extends Pick<Peer, "instance" | "client" | "hostPort" |
 const warn: Log = (message) => console.warn(`kindred: ${message}`);
 
 /** Throws a `SetupError`, and leaves nothing open, if it cannot. */
-export async function openBackend(options: OpenOptions & Pick<InstanceOptions, "manualTasks">): Promise<Backend> {
+export async function openBackend(options: BackendOptions): Promise<Backend> {
   const { database = "", namespace = "", log = warn } = options;
   const isEmbedded = options.store !== undefined;
   const clock = (isEmbedded && options.clock) || wallMicros;

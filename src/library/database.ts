@@ -1,13 +1,15 @@
 import { detached } from "../models/scope.js";
 import type { RunOptions } from "../models/session/run-session.js";
-import { type Backend, openBackend } from "./backend.js";
+import { type Backend, type BackendOptions, openBackend } from "./backend.js";
 import type { OpenOptions } from "./options.js";
+import { type DatabaseTasks, type OpenedTasks, openTasks } from "./tasks.js";
 import { tracingOn } from "./tracing.js";
 
 export interface Database extends AsyncDisposable {
   readonly project: string;
   /** The address at which an embedded database is served, if it was opened with `listen`. */
   readonly hostPort: string | undefined;
+  readonly tasks: DatabaseTasks;
   /**
    * Runs `work` against this database: one request, one job or one test. Models work only inside it. Each run has a
    * cache and batches of its own, and ends when all of its writes have.
@@ -22,22 +24,32 @@ export interface Database extends AsyncDisposable {
  * `SetupError`, and leaves nothing open, if the options cannot be met.
  */
 export async function open(options: OpenOptions = {}): Promise<Database> {
-  return databaseOn(await detached(() => openBackend(options)));
+  return (await openParts(options)).database;
 }
 
-export function databaseOn(backend: Backend): Database {
-  const { connection, hostPort } = backend;
-  const tracing = tracingOn(backend);
-  let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => {
-    connection.isClosed = true;
-    return (closing ??= tracing.close().then(() => backend.close()));
-  };
-  return {
-    project: connection.options.partition.projectId,
-    hostPort,
-    run: tracing.run,
-    close,
-    [Symbol.asyncDispose]: close,
-  };
+export function openParts(
+  options: BackendOptions,
+): Promise<{ database: Database; backend: Backend; queues: OpenedTasks }> {
+  return detached(async () => {
+    const backend = await openBackend(options);
+    const queues = await openTasks(backend, options, options.manualTasks).catch(async (error: unknown) => {
+      await backend.close();
+      throw error;
+    });
+    const { connection, hostPort } = backend;
+    const tracing = tracingOn(backend);
+
+    async function shutDown(): Promise<void> {
+      await queues.close();
+      connection.isClosed = true;
+      await tracing.close();
+      await backend.close();
+    }
+
+    let closing: Promise<void> | undefined;
+    const close = (): Promise<void> => (closing ??= shutDown());
+    const project = connection.options.partition.projectId;
+    const database = { project, hostPort, tasks: queues.tasks, run: tracing.run, close, [Symbol.asyncDispose]: close };
+    return { database, backend, queues };
+  });
 }

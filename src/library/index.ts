@@ -48,3 +48,15 @@ export {
   type RequestTrace,
   type Step,
 } from "./tracing.js";
+export {
+  enqueueRequest,
+  type EnqueueOptions,
+  type RequestOptions,
+  type Retry,
+  task,
+  type TaskHandle,
+  type TaskSettings,
+} from "../models/tasks.js";
+export { PermanentTaskError, type TaskContext } from "../models/tasks/handlers.js";
+export { type TaskRequest, verifyTaskRequest } from "../tasks/delivery/signature.js";
+export type { DatabaseTasks, TaskInfo } from "./tasks.js";

@@ -1,6 +1,7 @@
 import type { CacheOptions } from "../cache/open-cache.js";
 import type { ClientOptions } from "../client/options.js";
 import type { ServerOptions } from "../server/options.js";
+import type { DatabaseTaskOptions } from "./tasks.js";
 
 export interface SharedCacheOptions extends Omit<CacheOptions, "clock"> {
   /** `"memory"`, `memcached://HOST:PORT` or `redis://HOST:PORT`. */
@@ -9,7 +10,7 @@ export interface SharedCacheOptions extends Omit<CacheOptions, "clock"> {
   readonly ttlSeconds?: number;
 }
 
-interface CommonOptions {
+interface CommonOptions extends DatabaseTaskOptions {
   /** By default the one that Google's variables name, such as `DATASTORE_PROJECT_ID`, and else `demo`. */
   readonly project?: string;
   /** By default the project's default database. */

@@ -1,11 +1,10 @@
 import type { Fault } from "../engine/faults.js";
-import { detached } from "../models/scope.js";
-import { openBackend } from "./backend.js";
-import { type Database, databaseOn } from "./database.js";
+import { type Database, openParts } from "./database.js";
 import type { EmbeddedOptions } from "./options.js";
+import type { TaskRun, TestTasks } from "./tasks.js";
 import { TestClock } from "./test-clock.js";
 
-export type { Fault, TestClock };
+export type { Fault, TaskRun, TestClock, TestTasks };
 
 export interface TestOptions extends Omit<EmbeddedOptions, "store" | "clock" | "host"> {
   /** Stops the clock at this time. */
@@ -15,6 +14,8 @@ export interface TestOptions extends Omit<EmbeddedOptions, "store" | "clock" | "
 export interface TestDatabase extends Database {
   /** What `onCreate` fields, commits, the expiry of transactions, the shared cache and tasks go by. */
   readonly clock: TestClock;
+  /** No task runs by itself. */
+  readonly tasks: TestTasks;
   /** Makes coming calls fail. */
   injectFault(fault: Fault): void;
   clearFaults(): void;
@@ -27,20 +28,19 @@ export interface TestDatabase extends Database {
 export async function testDatabase({ now, ...options }: TestOptions = {}): Promise<TestDatabase> {
   const clock = new TestClock();
   if (now !== undefined) clock.set(now);
-  const backend = await detached(() =>
-    openBackend({
-      project: "test",
-      log: () => {},
-      ...options,
-      ...(options.listen && { hostPort: options.hostPort ?? "127.0.0.1:0" }),
-      store: "memory",
-      clock: clock.micros,
-      manualTasks: true,
-    }),
-  );
+  const { database, backend, queues } = await openParts({
+    project: "test",
+    log: () => {},
+    ...options,
+    ...(options.listen && { hostPort: options.hostPort ?? "127.0.0.1:0" }),
+    store: "memory",
+    clock: clock.micros,
+    manualTasks: true,
+  });
   const { engine } = backend.instance!;
   return {
-    ...databaseOn(backend),
+    ...database,
+    tasks: { ...queues.tasks, runDue: queues.runDue },
     clock,
     injectFault: (fault) => engine.injectFault(fault),
     clearFaults: () => engine.clearFaults(),

@@ -15,6 +15,8 @@ export interface ModelClass {
   /** From the root down to this class. */
   readonly lineage: readonly string[];
   readonly struct: Struct;
+  /** Has the names of an entity. Filling a copy is faster than adding them one by one. */
+  readonly blank: Readonly<Record<string, undefined>>;
 }
 
 /** By name. */
@@ -38,7 +40,9 @@ export function resolveClasses({ kind, fields, classes, options }: Definition): 
     );
     const setting = { path: name, indexing: options.indexed ?? "declared", isTop: true } as const;
     const struct = new Struct({ ...marker, ...Object.fromEntries(entries) }, setting);
-    resolved.set(name, { name, lineage: [kind, ...steps], struct });
+    const shown = ["key", "id", ...struct.slots.flatMap((slot) => (slot.hidden ? [] : slot.name))];
+    const blank = Object.fromEntries(shown.map((field) => [field, undefined]));
+    resolved.set(name, { name, lineage: [kind, ...steps], struct, blank });
   }
   return resolved;
 }

@@ -68,7 +68,7 @@ export class Mapper {
     if (!suitsId(this.definition, key.id)) throw this.misfit(key, 'its id is of another type; declare { id: "any" }');
     const modelClass = this.classOf(properties);
     if (!modelClass.lineage.includes(this.own.name)) return null;
-    const entity: Entity = { key, id: key.id };
+    const entity: Entity = { ...modelClass.blank, key, id: key.id };
     const { isExact } = this.#read(entity, key, modelClass, this.#nest(modelClass.struct, properties));
     const isKnownClass = !this.definition.classes || String(entity[CLASS]) === String(modelClass.lineage);
     if (!isExact || !isKnownClass) origins.set(key, wire);

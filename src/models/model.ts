@@ -27,9 +27,11 @@ interface GetOptions {
 const cachesFor = (options?: GetOptions): Caches => (options?.cache === false ? "none" : "all");
 
 /** Unlike `Promise.all`, it leaves nothing running when it throws. */
-async function allOf<T>(promises: readonly Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(promises);
-  return Promise.all(promises);
+function allOf<T>(promises: readonly Promise<T>[]): Promise<T[]> {
+  return Promise.all(promises).catch(async (error: unknown) => {
+    await Promise.allSettled(promises);
+    throw error;
+  });
 }
 
 class Model {
@@ -104,16 +106,16 @@ class Model {
   }
 
   async put(input: unknown): Promise<Entity> {
-    return save(this.#mapper, currentActor(), input, false);
+    return await save(this.#mapper, currentActor(), input, false);
   }
 
   async putMany(inputs: Iterable<unknown>): Promise<Entity[]> {
     const actor = currentActor();
-    return allOf(Array.from(inputs, (input) => save(this.#mapper, actor, input, false)));
+    return allOf(Array.from(inputs, async (input) => await save(this.#mapper, actor, input, false)));
   }
 
   async insert(input: unknown): Promise<Entity> {
-    return save(this.#mapper, currentActor(), input, true);
+    return await save(this.#mapper, currentActor(), input, true);
   }
 
   async update(keyOrId: unknown, change: unknown): Promise<Entity> {

@@ -1,5 +1,4 @@
 // The operations that read entities by key.
-import type { Bytes } from "../protocol/bytes.js";
 import { invalidArgument } from "../protocol/status.js";
 import { encodeOwnKey } from "./addressing.js";
 import { describe, type Key } from "./key.js";
@@ -35,8 +34,9 @@ export function present(mapper: Mapper, stored: readonly Stored[]): (Entity | nu
   );
 }
 
-export async function presentOne(mapper: Mapper, stored: Bytes | null): Promise<Entity | null> {
-  return (await present(mapper, [stored]))[0]!;
+export function presentOne(mapper: Mapper, stored: Stored): Entity | null | Promise<Entity | null> {
+  const presented = present(mapper, [stored]);
+  return Array.isArray(presented) ? presented[0]! : presented.then(([entity]) => entity!);
 }
 
 export async function getMany(

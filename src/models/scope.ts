@@ -105,3 +105,8 @@ export function withNamespace<T>(namespace: string, work: () => T): T {
   const scope = currentScope();
   return inScope({ ...scope, partition: inNamespace(scope.partition, namespace) }, work);
 }
+
+/** Lifts the toll that scopes take on every promise of the process, until the next run. Requires that none is under way. */
+export function suspendScopes(): void {
+  storage.disable();
+}

@@ -23,7 +23,7 @@ function checkObject({ definition }: Mapper, input: unknown): Values {
 
 const alreadyExists = (key: Key): StatusError => new StatusError("ALREADY_EXISTS", `${key.toString()} already exists.`);
 
-export async function save(mapper: Mapper, actor: Actor, input: unknown, isInsert: boolean): Promise<Entity> {
+export function save(mapper: Mapper, actor: Actor, input: unknown, isInsert: boolean): Promise<Entity> {
   const { session, partition } = actor;
   const values = checkObject(mapper, input);
   const destination = destinationOf(mapper.definition, values);
@@ -71,15 +71,22 @@ async function store(
 }
 
 /** Gives the encoded key. */
-async function send(mapper: Mapper, actor: Actor, write: Write, given: Key | undefined): Promise<Bytes> {
+function send(mapper: Mapper, actor: Actor, write: Write, given: Key | undefined): Promise<Bytes> {
+  const { session } = actor;
+  const mustBeAbsent = write.operation === "insert" ? given : undefined;
+  if (mapper.hasUniqueFields || (mustBeAbsent && session instanceof TransactionSession)) {
+    return sendAfterReading(mapper, actor, write, given);
+  }
+  if (!mustBeAbsent) return session.write(write);
+  return session.write(write).catch((error: unknown) => {
+    throw hasStatus(error, "ALREADY_EXISTS") ? alreadyExists(mustBeAbsent) : error;
+  });
+}
+
+/** An insert that fails this way can be caught inside its transaction, where the commit would fail the whole. */
+async function sendAfterReading(mapper: Mapper, actor: Actor, write: Write, given: Key | undefined): Promise<Bytes> {
   const { session, caller } = actor;
   const mustBeAbsent = write.operation === "insert" ? given : undefined;
-  if (!mapper.hasUniqueFields && !(mustBeAbsent && session instanceof TransactionSession)) {
-    if (!mustBeAbsent) return session.write(write);
-    return session.write(write).catch((error: unknown) => {
-      throw hasStatus(error, "ALREADY_EXISTS") ? alreadyExists(mustBeAbsent) : error;
-    });
-  }
   const wire = given ? write.key : await session.allocate(write.key, caller);
   // An entity that is known to be absent may have been deleted by this very transaction.
   const complete: Write = {

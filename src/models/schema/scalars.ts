@@ -64,8 +64,10 @@ export function textFault(text: string): string | undefined {
 }
 
 export function decodeText(content: Bytes): string {
-  if (!isUtf8(content)) throw new Error("its bytes are not UTF-8; declare it as p.bytes()");
-  return decodeUtf8(content);
+  const text = decodeUtf8(content);
+  // Decoding puts U+FFFD in place of what is not UTF-8.
+  if (text.includes("\ufffd") && !isUtf8(content)) throw new Error("its bytes are not UTF-8; declare it as p.bytes()");
+  return text;
 }
 
 export function stringCodec(meaning = 0): Codec<string> {

@@ -98,7 +98,7 @@ export class Validation {
   }
 }
 
-function suffixOf({ path = [] }: StandardSchemaV1.Issue): string {
+export function suffixOf({ path = [] }: StandardSchemaV1.Issue): string {
   const names = path.map((segment) => (typeof segment === "object" ? segment.key : segment));
   return names.map((name) => (typeof name === "number" ? `[${name}]` : `.${String(name)}`)).join("");
 }

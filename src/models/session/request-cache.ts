@@ -21,7 +21,12 @@ export class RequestCache {
 
   turnOff(): void {
     this.isOn = false;
+    this.clear();
+  }
+
+  clear(): void {
     this.#entries.clear();
+    this.#bytes = 0;
   }
 
   get(key: Bytes): Promise<Stored> | undefined {
@@ -70,8 +75,6 @@ export class RequestCache {
 
   #count(key: Bytes, stored: Stored): void {
     this.#bytes += ENTRY_BYTES + key.length + (stored?.length ?? 0);
-    if (this.#bytes <= MAX_BYTES) return;
-    this.#entries.clear();
-    this.#bytes = 0;
+    if (this.#bytes > MAX_BYTES) this.clear();
   }
 }

@@ -34,7 +34,7 @@ export abstract class Session {
   readonly #gets = new Batcher<Get, Stored>(MAX_LOOKUP_KEYS, (jobs) => this.#load(jobs));
   #allocations: Batcher<{ key: Bytes; caller: Caller }, Bytes> | undefined;
   /** For each key that is being written, the end of the last write in line. */
-  readonly #turns = new Map<Bytes, Promise<void>>();
+  readonly #turns = new Map<Bytes, Promise<unknown>>();
   #unfinished = 0;
   #onIdle: (() => void) | undefined;
 
@@ -118,25 +118,25 @@ export abstract class Session {
    * Runs a write once the earlier ones to its key have ended. A write that a hook makes to the very key that called the
    * hook goes ahead at once. `key` is nothing for a write that has no key yet.
    */
-  async inTurn<T>(actor: Actor, key: Bytes | undefined, work: () => Promise<T>): Promise<T> {
-    let end: (() => void) | undefined;
+  inTurn<T>(actor: Actor, key: Bytes | undefined, work: () => Promise<T>): Promise<T> {
+    const isInLine = key !== undefined && !this.#holds(actor.turn, key);
+    const start = isInLine ? () => inScope({ ...actor, turn: { session: this, key, outer: actor.turn } }, work) : work;
+    const earlier = isInLine ? this.#turns.get(key) : undefined;
+    const running = earlier ? earlier.then(start, start) : start();
+    if (isInLine) this.#turns.set(key, running);
     this.#unfinished++;
-    try {
-      if (key === undefined || this.#holds(actor.turn, key)) return await work();
-      const earlier = this.#turns.get(key);
-      const ended: Promise<void> = new Promise((resolve) => {
-        end = () => {
-          if (this.#turns.get(key) === ended) this.#turns.delete(key);
-          resolve();
-        };
-      });
-      this.#turns.set(key, ended);
-      if (earlier) await earlier;
-      return await inScope({ ...actor, turn: { session: this, key, outer: actor.turn } }, work);
-    } finally {
-      end?.();
+    const end = (): void => {
+      if (isInLine && this.#turns.get(key) === running) this.#turns.delete(key);
       if (--this.#unfinished === 0) this.#onIdle?.();
-    }
+    };
+    // The caller gets a promise that nobody else handles, so that a failure which it ignores is reported.
+    return running.then(
+      (result) => (end(), result),
+      (error: unknown) => {
+        end();
+        throw error;
+      },
+    );
   }
 
   #holds(turn: Turn | undefined, key: Bytes): boolean {
@@ -144,8 +144,8 @@ export abstract class Session {
   }
 
   /** What a get has to wait for, to see the writes that were started before it. A hook never waits: two could forever. */
-  writesBefore({ turn }: Actor, key: Bytes): Promise<void> | undefined {
-    return turn?.session === this ? undefined : this.#turns.get(key);
+  writesBefore({ turn }: Actor, key: Bytes): Promise<unknown> | undefined {
+    return turn?.session === this ? undefined : this.#turns.get(key)?.catch(() => {});
   }
 
   /** Waits for the writes that were started and not awaited. */
