@@ -3,6 +3,7 @@ import { AsyncResource } from "node:async_hooks";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { misuse } from "../models/errors.js";
 import { run, type RunOptions } from "../models/session/run-session.js";
+import { library } from "../trace/app/opened.js";
 import { Reporter, type Deliver } from "../trace/app/reporter.js";
 import { serve, type Exchange } from "../trace/app/served.js";
 import { withSpans } from "../trace/app/spans.js";
@@ -33,6 +34,7 @@ const reporters = new WeakMap<Runner["run"], Reporter | undefined>();
 
 /** A database's `run`, and what has to happen before its backend closes. */
 export function tracingOn(backend: Backend): Runner & { close(): Promise<void> } {
+  library.hasOpened = true;
   const deliver = deliveryTo(backend);
   const reporter = deliver && new Reporter(deliver);
   const tracedRun: Runner["run"] = (work, options) => withSpans(() => run(backend.connection, work, options));

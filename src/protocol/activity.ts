@@ -61,6 +61,8 @@ export interface KindActivity {
   /** The entries added to or removed from each property's index, and from each declared composite one. */
   readonly byProperty: ReadonlyMap<string, number>;
   readonly byComposite: ReadonlyMap<CompositeIndex, number>;
+  /** The properties that an entity has lost, or no longer indexes. */
+  readonly dropped: ReadonlySet<string> | undefined;
 }
 
 /** Filled in as the call goes on, so one that fails has a part of it. */

@@ -171,9 +171,12 @@ function compositeOf(index: CompositeIndex): RecordedIndex {
   return copy;
 }
 
-function distilChange({ kind, whole, updated, width, byProperty, byComposite }: KindActivity): RecordedChange {
-  const properties: [string, number][] = [];
-  for (const [name, entries] of byProperty) if (properties.push([copyName(name), entries]) === MAX_PROPERTIES) break;
+function distilChange(change: KindActivity): RecordedChange {
+  const { kind, whole, updated, width, byProperty, byComposite, dropped } = change;
+  const properties: [string, number, boolean][] = [];
+  for (const [name, entries] of byProperty) {
+    if (properties.push([copyName(name), entries, dropped?.has(name) ?? false]) === MAX_PROPERTIES) break;
+  }
   return {
     kind: copyName(kind),
     whole,

@@ -46,8 +46,8 @@ export interface RecordedChange {
   readonly updated: number;
   /** The most properties that one of them has. */
   readonly width: number;
-  /** Index entries added or removed. */
-  readonly byProperty: readonly (readonly [name: string, entries: number])[];
+  /** Index entries added or removed. A property is dropped if an entity has lost it, or no longer indexes it. */
+  readonly byProperty: readonly (readonly [name: string, entries: number, isDropped: boolean])[];
   readonly byComposite: readonly (readonly [index: RecordedIndex, entries: number])[];
 }
 

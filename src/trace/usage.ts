@@ -16,6 +16,8 @@ export class IndexUsage {
 export class PropertyUsage extends IndexUsage {
   /** Whether a composite index has it as a column, and so needs it indexed. */
   inComposite = false;
+  /** Whether the latest put that touched its index took it out. */
+  isDropped = false;
   /** Of the queries that sought entities by this property alone: whether one met several, and the values that met one. */
   isShared = false;
   readonly soleValues: Fingerprint[] = [];
@@ -59,7 +61,11 @@ export class Usage {
       usage.whole += whole;
       usage.updated += updated;
       usage.width = Math.max(usage.width, width);
-      for (const [name, entries] of byProperty) this.#property(usage, name).writes += entries;
+      for (const [name, entries, isDropped] of byProperty) {
+        const property = this.#property(usage, name);
+        property.writes += entries;
+        if (width > 0 || isDropped) property.isDropped = isDropped;
+      }
       for (const [index, entries] of byComposite) this.#composite(usage, index).writes += entries;
     }
   }

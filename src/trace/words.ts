@@ -1,10 +1,5 @@
 import type { Billed } from "./report.js";
 
-/** `1 read`, `1,001 reads`. */
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
-}
-
 /** `a`, `a and b`, `a, b, c, d, e and 3 more`. */
 export function listed(names: readonly string[]): string {
   const shown = names.length > 6 ? [...names.slice(0, 5), `${names.length - 5} more`] : names;

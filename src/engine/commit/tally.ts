@@ -16,6 +16,7 @@ export class Tally implements KindActivity {
   width = 0;
   readonly byProperty = new Map<string, number>();
   readonly byComposite = new Map<StoredIndex, number>();
+  dropped: Set<string> | undefined = undefined;
 
   constructor(
     readonly kind: string,
@@ -48,7 +49,11 @@ export class Tally implements KindActivity {
       if (entries > 0) byProperty.set(name, (byProperty.get(name) ?? 0) + entries);
     };
     if (after) for (const name of after.byName.keys()) addProperty(name);
-    if (before) for (const name of before.byName.keys()) if (!after?.byName.has(name)) addProperty(name);
+    for (const name of before?.byName.keys() ?? NONE) {
+      if (after?.byName.has(name)) continue;
+      addProperty(name);
+      if (after) (this.dropped ??= new Set()).add(name);
+    }
 
     const { path } = (before ?? after)!;
     for (const index of this.indexes.composites) {

@@ -25,6 +25,10 @@ export function tracesService(recorder: Recorder, options: EngineOptions): Servi
         (await import("../../trace/intake.js")).takeReports(recorder, requests),
       ),
       ownRoute("DELETE", "traces", () => recorder.clear()),
+      ownRoute("GET", "patterns", async () => ({ patterns: (await import("./patterns.js")).listPatterns() })),
+      ownRoute("POST", "patterns/(?<number>[^/]+):run", async (_, { params, call }) =>
+        (await import("./patterns.js")).runPattern(params.number!, call),
+      ),
     ],
   };
 }

@@ -1,8 +1,9 @@
 // Pattern 2: indexes that are written and never read.
+import { counted } from "../../protocol/words.js";
 import { billed } from "../prices.js";
 import type { Advice } from "../report.js";
 import type { KindUsage, Usage } from "../usage.js";
-import { counted, listed, perMillion } from "../words.js";
+import { listed, perMillion } from "../words.js";
 import { groupBy, identifier, saving, stepsOf, sum, type Scene } from "./rule.js";
 
 /** One request shows the pattern only if this many properties are indexed in vain, and they are most of the entity. */
@@ -12,7 +13,9 @@ const MIN_SHARE = 2 / 3;
 const SETTLED = 100;
 
 function unreadProperties({ properties }: KindUsage): string[] {
-  return [...properties].flatMap(([name, it]) => (it.writes > 0 && it.queries === 0 && !it.inComposite ? name : []));
+  return [...properties].flatMap(([name, it]) =>
+    it.writes > 0 && it.queries === 0 && !it.inComposite && !it.isDropped ? name : [],
+  );
 }
 
 export function* indexEverything({ calls, usage }: Scene): Iterable<Advice> {

@@ -2,12 +2,13 @@
 import { KEY_PROPERTY } from "../../data/names.js";
 import { describeIndex, type IndexDefinition } from "../../index/definition.js";
 import { formatIndexEntry } from "../../index/file/format.js";
+import { counted } from "../../protocol/words.js";
 import { MIN_PROJECTED_ENTITIES } from "../limits.js";
 import { billed } from "../prices.js";
 import type { AppField, RecordedQuery } from "../record.js";
 import type { Advice, Billed } from "../report.js";
 import type { KindUsage } from "../usage.js";
-import { counted, listed, perMillion } from "../words.js";
+import { listed, perMillion } from "../words.js";
 import { groupBy, identifier, saving, stepsOf, sum, type Scene } from "./rule.js";
 
 const MAX_FIELDS = 2;

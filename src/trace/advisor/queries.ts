@@ -1,9 +1,10 @@
 // Patterns 1, 4 and 10: queries that a get, a cursor or an ancestor would improve.
 import { isReserved, KEY_PROPERTY } from "../../data/names.js";
+import { counted } from "../../protocol/words.js";
 import type { Advice } from "../report.js";
 import type { CallEvent } from "../timeline.js";
 import { ENOUGH_VALUES } from "../usage.js";
-import { counted, perMillion } from "../words.js";
+import { perMillion } from "../words.js";
 import { groupBy, identifier, precedes, saving, stepsOf, sum, type Scene } from "./rule.js";
 
 /** A smaller offset picks a runner-up rather than a page. */

@@ -1,8 +1,9 @@
 // Patterns 5 and 9: reading again what has been read, or written, already.
+import { counted } from "../../protocol/words.js";
 import type { Fingerprint, RecordedCall } from "../record.js";
 import type { Advice } from "../report.js";
 import type { CallEvent } from "../timeline.js";
-import { counted, duration, listed, perMillion } from "../words.js";
+import { duration, listed, perMillion } from "../words.js";
 import { groupBy, identifier, saving, stepsOf, sum, type Scene } from "./rule.js";
 
 /** After so long, a second get is more likely to want news than to have forgotten. */

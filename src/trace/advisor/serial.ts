@@ -1,9 +1,10 @@
 // Patterns 6, 7 and 8: things done one after another that belong together.
+import { counted } from "../../protocol/words.js";
 import { TASK_NAMESPACE } from "../../protocol/tasks.js";
 import type { Fingerprint } from "../record.js";
 import type { Advice } from "../report.js";
 import type { CallEvent, FetchEvent } from "../timeline.js";
-import { counted, duration, listed } from "../words.js";
+import { duration, listed } from "../words.js";
 import { groupBy, identifier, isStaircase, precedes, saving, stepsOf, sum, waiting, type Scene } from "./rule.js";
 
 const MIN_CALLS = 5;

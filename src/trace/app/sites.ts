@@ -3,7 +3,7 @@ import { isAbsolute, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** Enough to get from inside `fetch` out to its caller. */
-export const FETCH_FRAMES = 24;
+export const FETCH_FRAMES = 40;
 const OPERATION_FRAMES = 10;
 
 const FRAME = /^\s*at (?:async )?(?:(?<name>.*?) \()?(?<file>.+?):(?<position>\d+:\d+)\)?$/;

@@ -1,5 +1,6 @@
 // One request, as the API and `measure` show it.
 import { describeIndex } from "../../index/definition.js";
+import { counted } from "../../protocol/words.js";
 import { advise } from "../advisor/advisor.js";
 import { sum } from "../advisor/rule.js";
 import { Counts, CountsByCall } from "../counts.js";
@@ -9,7 +10,7 @@ import type { Advice, CallTotals, RequestSummary, RequestTrace, Step, Totals } f
 import { errorOf, FETCH, type RecordedRequest } from "../request.js";
 import { timelineOf, type CallEvent, type Event } from "../timeline.js";
 import type { Usage } from "../usage.js";
-import { counted, listed } from "../words.js";
+import { listed } from "../words.js";
 import { summaryOf } from "./summary.js";
 
 export const byCost = (a: Totals, b: Totals): number => b.cost.classic - a.cost.classic || b.calls - a.calls;

@@ -1,7 +1,7 @@
 // One line about a call.
 import { KEY_PROPERTY } from "../../data/names.js";
+import { counted } from "../../protocol/words.js";
 import type { RecordedCall, RecordedQuery } from "../record.js";
-import { counted } from "../words.js";
 
 export function summaryOf({ name, kinds, count, found, query }: RecordedCall): string {
   if (query) return name === "RunQuery" ? queryText(query) : `AGGREGATE OVER (${queryText(query)})`;
