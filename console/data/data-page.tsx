@@ -1,8 +1,9 @@
 import { Plus, Table2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import type { NameLevel } from "../../src/server/console/api.js";
 import { EntityPanel } from "../editor/entity-panel.js";
-import { listNames } from "../lib/datastore.js";
+import { listNames, type Partition } from "../lib/datastore.js";
 import { classes } from "../lib/format.js";
 import { linkWith, navigate, usePlace } from "../lib/location.js";
 import { useRequest } from "../lib/use-request.js";
@@ -13,7 +14,7 @@ import { Empty, Loaded, Loading } from "../ui/states.js";
 import { SampleButton, Welcome } from "../welcome/welcome.js";
 import { Browser } from "./browser.js";
 import { Sidebar } from "./sidebar.js";
-import { NEW_ENTITY, readView, type View } from "./view.js";
+import { linkToPartition, NEW_ENTITY, readView } from "./view.js";
 
 const createEntity = (): void => navigate(linkWith({ entity: NEW_ENTITY }));
 
@@ -38,7 +39,7 @@ export function DataPage(): VNode {
         ) : asksSomething ? (
           <Browser view={view} onCreate={createEntity} onToggleKinds={() => setShowsKinds(!showsKinds)} />
         ) : (
-          <FirstKind view={view} />
+          <FirstKind partition={partition} />
         )}
       </main>
       {entity !== undefined && <EntityPanel key={entity} partition={partition} kind={kind} keyText={entity} />}
@@ -47,7 +48,7 @@ export function DataPage(): VNode {
 }
 
 /** Goes on to the partition's first kind, as soon as it has one. */
-function FirstKind({ view: { partition } }: { view: View }): VNode {
+function FirstKind({ partition }: { partition: Partition }): VNode {
   const kinds = useRequest(partition, (signal) => listNames("kinds", partition, { limit: 1 }, signal), {
     pollMs: 2000,
   });
@@ -61,7 +62,9 @@ function FirstKind({ view: { partition } }: { view: View }): VNode {
       {() => (
         <Empty icon={Table2} title="No entities here">
           <p>This namespace is empty. Choose another project, database or namespace, or put something in this one.</p>
+          <Elsewhere partition={partition} />
           <div class="row">
+            {" "}
             <Button icon={Plus} tone="primary" onClick={createEntity}>
               New entity
             </Button>
@@ -70,5 +73,29 @@ function FirstKind({ view: { partition } }: { view: View }): VNode {
         </Empty>
       )}
     </Loaded>
+  );
+}
+
+/** Links to the namespaces that have data, or if none has, to such databases. */
+function Elsewhere({ partition }: { partition: Partition }): VNode | null {
+  const { data } = useRequest(partition, async (signal) => {
+    const list = async (level: NameLevel): Promise<readonly string[]> =>
+      (await listNames(level, partition, { limit: 8 }, signal)).names;
+    const namespaces = await list("namespaces");
+    if (namespaces.length > 0)
+      return namespaces.map((namespaceId) => [namespaceId, { ...partition, namespaceId }] as const);
+    const databases = (await list("databases")).filter((name) => name !== partition.databaseId);
+    return databases.map((databaseId) => [databaseId, { ...partition, databaseId, namespaceId: "" }] as const);
+  });
+  if (!data?.length) return null;
+  return (
+    <p class="row wrap">
+      There is data in
+      {data.map(([name, other]) => (
+        <a key={name} href={linkToPartition(other)}>
+          {name || "(default)"}
+        </a>
+      ))}
+    </p>
   );
 }

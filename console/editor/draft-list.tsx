@@ -1,5 +1,5 @@
 // The properties of an entity, or the elements of an array, each with whatever lies inside it.
-import { ChevronRight, Plus, X, Zap, ZapOff } from "lucide-preact";
+import { ChevronRight, Plus, X } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Partition } from "../lib/datastore.js";
@@ -17,7 +17,12 @@ const MAX_OPEN = 12;
 interface Props {
   readonly drafts: readonly Draft[];
   /** What holds them, with its path. Absent at the top. */
-  readonly owner?: { readonly type: ValueType; readonly path: string; readonly depth: number };
+  readonly owner?: {
+    readonly type: ValueType;
+    readonly path: string;
+    readonly depth: number;
+    readonly isExcluded: boolean;
+  };
   readonly home: Partition;
   readonly onChange: (drafts: readonly Draft[]) => void;
 }
@@ -56,6 +61,14 @@ export function DraftList({ drafts, owner, home, onChange }: Props): VNode {
           onInput={(event) => setSearch(event.currentTarget.value)}
         />
       )}
+      {!owner && drafts.length > 0 && (
+        <div class="draft-line draft-headings" aria-hidden>
+          <span>Property</span>
+          <span class="draft-value">Value</span>
+          <span>Type</span>
+          <span>Indexed</span>
+        </div>
+      )}
       {shown.map(([i, draft]) => (
         <DraftRow
           key={draft.id}
@@ -63,6 +76,7 @@ export function DraftList({ drafts, owner, home, onChange }: Props): VNode {
           index={i}
           path={isList ? `${prefix}[${i}]` : `${prefix}${prefix && "."}${draft.name?.text || "new property"}`}
           depth={owner?.depth ?? 0}
+          isInExcluded={owner?.isExcluded ?? false}
           takesFocus={draft.id === addedId}
           home={home}
           onChange={(next) => (next ? onChange(drafts.with(i, next)) : remove(i))}
@@ -89,15 +103,19 @@ interface RowProps {
   /** Names it for screen readers: `tags[2]`, `address.city`. */
   readonly path: string;
   readonly depth: number;
+  /** Whether something that holds it is excluded from indexes, so that its own flag has no effect. */
+  readonly isInExcluded: boolean;
   readonly takesFocus: boolean;
   readonly home: Partition;
   /** Without a draft, it is removed. */
   readonly onChange: (draft: Draft | undefined) => void;
 }
 
-function DraftRow({ draft, index, path, depth, takesFocus, home, onChange }: RowProps): VNode {
+function DraftRow({ draft, index, path, depth, isInExcluded, takesFocus, home, onChange }: RowProps): VNode {
   const { name, type, children, meaning } = draft;
   const [isOpen, setOpen] = useState(children.length <= MAX_OPEN && depth < 2);
+  const [wantsKey, setWantsKey] = useState(draft.text !== "");
+  const showsKey = type === "entity" && (wantsKey || draft.text !== "");
   const row = useRef<HTMLDivElement>(null);
   useLayoutEffect(
     () => void (takesFocus && row.current!.querySelector<HTMLInputElement>("input, textarea")?.select()),
@@ -105,7 +123,7 @@ function DraftRow({ draft, index, path, depth, takesFocus, home, onChange }: Row
   );
 
   const types: ValueType[] = [...SCALAR_TYPES, "entity", ...(name ? (["array", "vector"] as const) : [])];
-  const excluded = isExcluded(draft);
+  const excluded = isInExcluded || isExcluded(draft);
   return (
     <div ref={row} class="draft" role="group" aria-label={path}>
       <div class={`draft-line type-${type}`}>
@@ -134,6 +152,11 @@ function DraftRow({ draft, index, path, depth, takesFocus, home, onChange }: Row
                 : counted(children.length, "element")}
             </button>
           )}
+          {type === "entity" && isOpen && !showsKey && (
+            <button type="button" class="tag on-demand" onClick={() => setWantsKey(true)}>
+              add a key
+            </button>
+          )}
           {meaning !== 0 && type !== "vector" && (
             <button
               type="button"
@@ -152,29 +175,34 @@ function DraftRow({ draft, index, path, depth, takesFocus, home, onChange }: Row
           value={type}
           onChange={(next) => (setOpen(true), onChange(withType(draft, next, home)))}
         />
-        <button
-          type="button"
-          class="button quiet icon-only index-toggle"
-          aria-label={`Index ${path}`}
-          aria-pressed={excluded === "mixed" ? excluded : !excluded}
-          title={excluded === "mixed" ? "Partly indexed" : excluded ? "Not indexed" : "Indexed"}
-          disabled={type === "array" && children.length === 0}
-          onClick={() => onChange(withExcluded(draft, excluded !== true))}
-        >
-          {excluded === true ? <ZapOff aria-hidden /> : <Zap aria-hidden />}
-        </button>
+        <label class="index-toggle" title={isInExcluded ? "What holds it is not indexed" : undefined}>
+          <input
+            type="checkbox"
+            aria-label={`Index ${path}`}
+            checked={excluded === false}
+            indeterminate={excluded === "mixed"}
+            disabled={isInExcluded || (type === "array" && children.length === 0)}
+            onChange={() => onChange(withExcluded(draft, excluded !== true))}
+          />
+        </label>
         <Button icon={X} label={`Remove ${path}`} onClick={() => onChange(undefined)} />
       </div>
       {!isScalar(type) && isOpen && (
         <div class="draft-inside">
-          {type === "entity" && (
+          {showsKey && (
             <div class="draft-key">
-              <TextField draft={draft} label={`Key of ${path}`} example="no key" home={home} onChange={onChange} />
+              <TextField
+                draft={draft}
+                label={`Key of ${path}`}
+                example="KEY(Kind, 'name')"
+                home={home}
+                onChange={onChange}
+              />
             </div>
           )}
           <DraftList
             drafts={children}
-            owner={{ type, path, depth: depth + 1 }}
+            owner={{ type, path, depth: depth + 1, isExcluded: isInExcluded || draft.isExcluded }}
             home={home}
             onChange={(children) => onChange({ ...draft, children })}
           />

@@ -43,18 +43,23 @@ function draftOf(value: Value, id: string, home: Partition): Draft {
 export function propertiesOf(drafts: readonly Draft[], home: Partition): Properties {
   const names = new Set<string>();
   return Object.fromEntries(
-    drafts.map((draft) => {
-      const name = nameOf(draft);
-      if (names.has(name)) throw new Error(`Two properties are named “${name}”.`);
-      names.add(name);
-      try {
-        return [name, valueOf(draft, home)];
-      } catch (error) {
-        throw new Error(`${name}: ${(error as Error).message}`, { cause: error });
-      }
-    }),
+    drafts
+      .filter((draft) => !isBlank(draft))
+      .map((draft) => {
+        const name = nameOf(draft);
+        if (names.has(name)) throw new Error(`Two properties are named “${name}”.`);
+        names.add(name);
+        try {
+          return [name, valueOf(draft, home)];
+        } catch (error) {
+          throw new Error(`${name}: ${(error as Error).message}`, { cause: error });
+        }
+      }),
   );
 }
+
+/** A property that has been added, but not filled in, is no fault and is not saved. */
+const isBlank = (draft: Draft): boolean => isNew(draft) && draft.type === "string" && !draft.name?.text && !draft.text;
 
 function nameOf({ name }: Draft): string {
   if (!name?.text) throw new Error("A property needs a name.");

@@ -81,7 +81,7 @@ export function EntityPanel({ partition, kind, keyText }: Props): VNode {
       onKeyDown={(event) => event.key === "Escape" && (event.preventDefault(), void close())}
     >
       <div class="toolbar">
-        <h2 class="clip">{isNew ? "New entity" : key && <Ancestry of={key} />}</h2>
+        <h2>{isNew ? "New entity" : key && <Ancestry of={key} />}</h2>
         {key && <CopyButton text={formatKey(key, partition)} label="Copy the key" />}
         <span class="spacer" />
         {key && (

@@ -69,7 +69,7 @@ function IndexList({ project, indexes, indexFile }: Indexes & { project: string 
           ))}
         </Table>
       )}
-      <BuiltInIndexes uses={uses.filter(({ composite }) => !composite)} />
+      <BuiltInIndexes uses={uses.filter(({ composite, writes }) => !composite && writes > 0)} />
       {needed.length > 0 && (
         <section class="stack">
           <div>

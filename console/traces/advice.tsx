@@ -29,8 +29,9 @@ export function AdviceCard({ advice, isOpen, scope, children }: Props): VNode {
     <details class="advice" open={isOpen}>
       <summary>
         <Lightbulb aria-hidden />
-        <strong>{title}</strong>
-        <span class="muted clip">{scope}</span>
+        <span class="advice-title">
+          <strong>{title}</strong> <span class="muted">{scope}</span>
+        </span>
         {saved.length > 0 && <Badge tone="good">saves {saved.join(", ")}</Badge>}
         <ChevronRight aria-hidden />
       </summary>

@@ -26,7 +26,7 @@ export function PriceSwitch(): VNode {
 }
 
 export function formatDollars(dollars: number): string {
-  const digits = dollars > 0 && dollars < 0.1 ? { maximumSignificantDigits: 2 } : {};
+  const digits = dollars > 0 && dollars < 0.1 ? { minimumSignificantDigits: 2, maximumSignificantDigits: 2 } : {};
   return dollars.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
 }
 

@@ -1,7 +1,7 @@
 // Small pieces that several pages use.
 import { ChevronLeft } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { formatRelative } from "../lib/format.js";
+import { classes, formatRelative } from "../lib/format.js";
 import { linkWith, usePlace } from "../lib/location.js";
 
 export type Tone = "neutral" | "good" | "warning" | "bad" | "accent";
@@ -101,11 +101,14 @@ interface TableProps {
   readonly children: ComponentChildren;
 }
 
-/** It scrolls sideways where it does not fit. */
+/** On a phone, one with many columns shows each row as a block, whose cells the style sheet labels. */
 export function Table({ label, columns, children }: TableProps): VNode {
+  const labels = columns.map(
+    (name, i) => [`--label-${i + 1}`, name.startsWith("_") ? "none" : `"${name.replace("#", "")}"`] as const,
+  );
   return (
     <div class="card table-card" role="region" aria-label={label} tabIndex={0}>
-      <table class="table">
+      <table class={classes("table", columns.length > 4 && "stacks")} style={Object.fromEntries(labels)}>
         <thead>
           <tr>
             {columns.map((name) => (

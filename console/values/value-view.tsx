@@ -74,6 +74,8 @@ function contentOf(value: Value, home: Partition): ComponentChildren {
       return [<Text>{value.stringValue!}</Text>, fullLength && "…"];
     case "timestamp":
       return value.timestampValue!.replace("T", " ");
+    case "geopoint":
+      return `(${SCALARS.geopoint.format(value, home)})`;
     case "key":
       return <KeyLink to={value.keyValue!} home={home} />;
     case "blob": {
