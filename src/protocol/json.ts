@@ -40,7 +40,9 @@ export function readJson({ input, registry }: JsonSchema, body: Uint8Array): Uin
     for (const [, date = ""] of text.matchAll(LATE_DATE)) {
       if (!new Date(date).toJSON()?.startsWith(date)) throw new Error(`The date ${date} does not exist.`);
     }
-    return toBinary(input, fromJsonString(input, text.trim() || "{}", { registry, recursionLimit: MAX_DEPTH }));
+    // Google's Node client sends `""` for a message whose fields are all in the URL.
+    const json = text.trim().replace(/^""$/, "") || "{}";
+    return toBinary(input, fromJsonString(input, json, { registry, recursionLimit: MAX_DEPTH }));
   } catch (error) {
     const cause = messageOf(error).endsWith(`maximum recursion depth of ${MAX_DEPTH} reached`)
       ? `It is nested more than ${MAX_DEPTH} messages deep; entities may be nested 20 deep.`
