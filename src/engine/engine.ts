@@ -22,12 +22,16 @@ import { UnappliedWrites } from "./unapplied.js";
 
 const TRANSACTION_LIFETIME_MS = 270_000;
 
-// The handlers bring Google's message descriptors, which take a fifth of a start to load. That happens just after it,
-// while the first client is still connecting.
+// The handlers bring Google's message descriptors, which would take a fifth of a start to load.
 let handlers: typeof HANDLERS | undefined;
 
 async function loadHandlers(): Promise<typeof HANDLERS> {
   return (handlers = (await import("./handlers.js")).HANDLERS);
+}
+
+/** For the end of a server's start: loads the handlers while the first client is still connecting. */
+export function prepareForCalls(): void {
+  if (!handlers) setImmediate(() => void loadHandlers());
 }
 
 export interface Engine extends Datastore {
@@ -62,7 +66,6 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
     await checkFormat(context.store, options.store);
     await context.indexes.resume();
     await context.indexFile?.start();
-    if (!handlers) setImmediate(() => void loadHandlers());
     return engine;
   } catch (error) {
     await engine.close();

@@ -1,3 +1,4 @@
+import { prepareForCalls } from "../engine/engine.js";
 import type { Fault } from "../engine/faults.js";
 import { SetupError } from "../protocol/status.js";
 import { Access } from "./access.js";
@@ -87,5 +88,6 @@ export async function serveInstance(
     close,
     [Symbol.asyncDispose]: close,
   };
+  prepareForCalls();
   return { server, instance: { ...instance, reset: erase } };
 }
