@@ -60,7 +60,7 @@ export function createTask(given: NewTask, now: number): Task {
 export function checkTask(task: Task): void {
   const { queue, name, url, handler, method = "", headers = [], body, namespace = "", service = "" } = task;
   if (handler !== undefined) checkHandlerName(handler);
-  if (queue !== CRON_QUEUE) checkQueueName(queue);
+  if (queue !== CRON_QUEUE || !task.isCron) checkQueueName(queue);
   checkTaskName(name);
   if ((url === undefined) === (handler === undefined)) throw invalid("A task needs either a url or a handler.");
   if (url !== undefined) {

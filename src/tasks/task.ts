@@ -26,6 +26,8 @@ export interface NewTask {
   readonly deadlineSeconds?: number;
   /** Overrides these settings of the queue. */
   readonly retry?: Partial<Retry>;
+  /** Only a cron job's run may be in the cron queue, whose header handlers trust. */
+  readonly isCron?: boolean;
   /** What an API keeps with the task, to give it back. */
   readonly extra?: Readonly<Record<string, string>>;
 }

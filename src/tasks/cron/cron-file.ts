@@ -59,6 +59,7 @@ function readTask(entry: Section): NewTask {
   const retry = readRetry(entry, "job");
   return {
     queue: CRON_QUEUE,
+    isCron: true,
     method: "GET",
     url: readName(entry, "url").trim(),
     service: readTarget(entry),

@@ -1,7 +1,6 @@
 // The headers of one attempt, as App Engine and Cloud Tasks send them.
 import { encodeUtf8 } from "../../protocol/bytes.js";
 import { DELIVERY_HEADER } from "../../protocol/tasks.js";
-import { CRON_QUEUE } from "../queue.js";
 import { isAppEngineStyle, type Task } from "../task.js";
 
 /** Those that frame the request, and those that a handler trusts the queue for. A task's own are dropped. */
@@ -41,7 +40,7 @@ export function headersOf(task: Task): Record<string, string | string[]> {
   if (task.body !== "" && isAppEngine) headers["content-type"] ??= "application/octet-stream";
   if (!isAppEngine) return Object.assign(headers, { "user-agent": "Google-Cloud-Tasks" });
 
-  const isCron = task.queue === CRON_QUEUE;
+  const { isCron } = task;
   if (isCron) headers["x-appengine-cron"] = "true";
   headers["x-appengine-user-ip"] = isCron ? "0.1.0.1" : "0.1.0.2";
   headers["user-agent"] = [headers["user-agent"] ?? [], "AppEngine-Google; (+http://code.google.com/appengine)"]
