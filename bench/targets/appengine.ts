@@ -22,7 +22,7 @@ import { committing, putItems, upsert } from "../load/data.js";
 import { sharing, type Operation } from "../load/workload.js";
 import { Dataset } from "../model/dataset.js";
 import { entitiesIn, expectEntities, expectLookup, expectSame } from "../model/expect.js";
-import { entityOf, itemOf, keyOf, KIND, valueOf, type Item } from "../model/item.js";
+import { entityOf, itemOf, keyOf, KIND, PARTITION, valueOf, type Item } from "../model/item.js";
 import { queryOf, type Question } from "../model/query.js";
 import { times } from "../model/random.js";
 import { kindred } from "../servers/contenders.js";
@@ -81,8 +81,11 @@ function pairsOf(connection: HttpConnection, client: Client, dataset: Dataset) {
       const filter = [
         { op: v3.Query_Operator.EQUAL, property: [toBuffer(toLegacyProperty({ name: "category", value }))] },
       ];
-      const query = { app: APP, kind: KIND, filter, limit: 20 };
-      const request = client.encode("runQuery", { query: queryOf(question) });
+      const query = { app: APP, namespace: PARTITION.namespaceId, kind: KIND, filter, limit: 20 };
+      const request = client.encode("runQuery", {
+        partitionId: PARTITION,
+        queryType: { case: "query", value: queryOf(question) },
+      });
       return [
         calling(connection, ["RunQuery", v3.QuerySchema, v3.QueryResultSchema], query, ({ result }) =>
           dataset.check(question, result.map(entityIn)),

@@ -1,5 +1,6 @@
 // An app id is a project id behind a prefix such as `s~` or `dev~`. Only the project is stored. Every key in a reply gets
 // the prefix that the request came with, so that the app finds its keys equal to those it made.
+import { quote } from "../../data/names.js";
 import { Database, type Partition } from "../../data/partition.js";
 import type { LegacyOptions } from "../../legacy/entity.js";
 import { EntityField } from "../../legacy/fields.js";
@@ -26,7 +27,7 @@ export class App implements LegacyOptions {
   ) {
     if (id === "") throw invalidArgument("The request names no app. Set APPLICATION_ID, or use kindred exec.");
     const prefix = id.slice(0, id.lastIndexOf("~") + 1);
-    if (/[^!-~]/.test(prefix)) throw invalidArgument(`${JSON.stringify(id)} is an invalid app id.`);
+    if (!/^[!-~]{0,100}$/.test(prefix)) throw invalidArgument(`${quote(id)} is an invalid app id.`);
     this.database = Database.of(id.slice(prefix.length), database);
     this.partition = this.database.partition("", "", namespace);
     this.appOf = (project) => prefix + project;

@@ -1,6 +1,5 @@
 import { readCanonicalKey } from "../../data/index-value.js";
 import { writeKey } from "../../data/key.js";
-import { toLegacyEntity } from "../../legacy/entity.js";
 import { groupField, groupTag } from "../../legacy/groups.js";
 import { fromReference } from "../../legacy/key.js";
 import { fieldOf, keyIn, readLookupReply } from "../../messages/replies.js";
@@ -18,6 +17,7 @@ import { App } from "./app.js";
 import type { Backend } from "./backend.js";
 import { consistencyOf } from "./consistency.js";
 import type { Transactions } from "./transactions.js";
+import { protoOf } from "./transcoder.js";
 
 const RESULT = groupTag(GetResponseSchema.field.result.number);
 const DEFERRED = bytesTag(GetResponseSchema.field.deferred.number);
@@ -53,7 +53,7 @@ export async function get(
     const lookup = readLookupReply(reply);
     for (const { entity } of lookup.found) {
       if (found.size % 64 === 63 && call.isPauseDue()) await call.pause();
-      found.set(keyIn(entity), toLegacyEntity(entity, app));
+      found.set(keyIn(entity), protoOf(entity, app));
     }
     unanswered = lookup.deferred;
     checkSize((foundBytes += reply.length));

@@ -2,7 +2,6 @@
 // holds the query, and what is left of it.
 import { writeTime } from "../../data/time.js";
 import { decode } from "../../engine/request.js";
-import { toLegacyEntity } from "../../legacy/entity.js";
 import { encodeQuery } from "../../messages/query.js";
 import { fieldOf, readQueryReply, type QueryBatch } from "../../messages/replies.js";
 import { queryRequest, repeatedField } from "../../messages/requests.js";
@@ -28,6 +27,7 @@ import { consistencyOf, readingAt } from "./consistency.js";
 import { indexesUsed } from "./indexes.js";
 import { ancestorOf, questionOf } from "./question.js";
 import type { Transactions } from "./transactions.js";
+import { protoOf } from "./transcoder.js";
 
 const USUAL_BATCH = 20;
 const MAX_BATCH = 300;
@@ -92,8 +92,9 @@ export async function runStep(
   const end = positionOf(query.end);
   // An empty cursor lies before all results.
   const isEmpty = query.end !== undefined && end === "";
-  const window = isEmpty ? { limit: 0 } : { end, offset: step.offset, limit: Math.min(step.count, limit, MAX_BATCH) };
-  const encoded = encodeQuery({ ...questionOf(query), start, ...window });
+  const { kind, filter, order, projection, distinctOn } = questionOf(query);
+  const [offset, wanted] = isEmpty ? [0, 0] : [step.offset, Math.min(step.count, limit, MAX_BATCH)];
+  const encoded = encodeQuery({ kind, filter, order, projection, distinctOn, start, end, offset, limit: wanted });
 
   const run = (options: Bytes) => datastore.runQuery(queryRequest(app.partition, encoded, options), call);
   let reply: Bytes;
@@ -112,7 +113,7 @@ export async function runStep(
   const options = { appOf: app.appOf, projected: query.projection.length > 0 };
   let response = varintField(MORE_RESULTS, Number(hasMore)) + varintField(KEYS_ONLY, Number(query.keysOnly));
   for (const { entity, cursor } of results) {
-    response += bytesField(RESULT, toLegacyEntity(entity, options));
+    response += bytesField(RESULT, protoOf(entity, options));
     if (step.withCursors) response += cursorField(RESULT_CURSOR, cursor);
   }
   response += repeatedField(INDEX, indexesUsed(app.id, call));
