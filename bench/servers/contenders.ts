@@ -11,7 +11,7 @@ import type { Contender, Running } from "./server.js";
 export const STORES = ["memory", "disk"] as const;
 export type Store = (typeof STORES)[number];
 
-const KINDRED = fileURLToPath(new URL("../../dist/kindred.js", import.meta.url));
+export const KINDRED = fileURLToPath(new URL("../../dist/kindred.js", import.meta.url));
 const ECHO = fileURLToPath(new URL("echo.ts", import.meta.url));
 const READY = /DATASTORE_EMULATOR_HOST=(\S+)\n.*Dev App Server is now running/;
 const START_SECONDS = 60;

@@ -11,6 +11,7 @@ import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
 import { tasks } from "./tasks.js";
 import { tracing } from "./tracing.js";
+import { transfer } from "./transfer.js";
 
 interface Entry {
   readonly run: Target;
@@ -34,6 +35,11 @@ export const TARGETS = {
   tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
   appengine: { run: appengine, summary: "a get, a query and a put through App Engine's API, beside HTTP+protobuf" },
   "appengine-python": { run: appenginePython, summary: "an ndb query, beside Google's Python stub", onlyIfNamed: true },
+  transfer: {
+    run: transfer,
+    summary: "import and export of 1 kB for each of --large-entities, beside batched commits",
+    onlyIfNamed: true,
+  },
   level: { run: level, summary: "resident memory through --level-seconds of overwriting", onlyIfNamed: true },
 } satisfies Record<string, Entry>;
 
