@@ -23,9 +23,7 @@ function expectProducts(library: Library, results: readonly unknown[], expected:
   const byId = (a: Product, b: Product): number => a.id - b.id;
   const found = results.flatMap((result) => (result ? library.productOf(result) : []));
   if (!isDeepStrictEqual(found.sort(byId), expected.toSorted(byId))) {
-    throw new WrongAnswer(
-      `${library.name} gives other products than the ${expected.length} from id ${expected[0]!.id} on.`,
-    );
+    throw new WrongAnswer(`It gives other products than the ${expected.length} from id ${expected[0]!.id} on.`);
   }
 }
 
@@ -51,7 +49,7 @@ function reading(
   };
 }
 
-/** Each lane overwrites products of its own with two revisions in turn, and the last is read back. */
+/** Each lane overwrites products of its own with two revisions in turn, which no other library writes. The last is read back. */
 function writing(count: number, write: (library: Library, products: Product[]) => Promise<unknown>): Job["workload"] {
   return (library, concurrency) => {
     const written = new Map<number, Product[]>();
@@ -64,7 +62,7 @@ function writing(count: number, write: (library: Library, products: Product[]) =
       };
     };
     return {
-      lanes: times(concurrency, (lane) => [operation(lane, 1), operation(lane, 2)]),
+      lanes: times(concurrency, (lane) => [operation(lane, process.pid), operation(lane, -process.pid)]),
       async audit() {
         for (const products of written.values()) {
           expectProducts(library, await library.getBatch(products.map(({ id }) => id)), products);

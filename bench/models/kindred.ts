@@ -32,7 +32,6 @@ export async function kindredModels(host: string, project: string): Promise<Libr
   const Product = productModel(kindred);
   const db = await kindred.open({ host, project });
   return {
-    name: "Kindred",
     get: (id) => db.run(() => Product.get(id)),
     getBatch: (ids) => db.run(() => Product.getMany(ids)),
     getEach: (ids) => db.run(() => Promise.all(ids.map((id) => Product.get(id)))),
@@ -40,6 +39,5 @@ export async function kindredModels(host: string, project: string): Promise<Libr
     putBatch: (products) => db.run(() => Product.putMany(products.map(({ id, values }) => ({ id, ...values })))),
     inCategory: (category) => db.run(() => Product.query().where("category", "==", category).all()),
     productOf: (result) => ({ id: result!.id, values: valuesIn(result!) }),
-    close: () => db.close(),
   };
 }

@@ -21,7 +21,6 @@ export interface Product {
 
 /** Results are in the library's own form, so that no conversion is timed. Each method is one request of an app. */
 export interface Library<Result = unknown> {
-  readonly name: string;
   get(id: number): Promise<Result>;
   getBatch(ids: readonly number[]): Promise<readonly Result[]>;
   /** A get of its own for each id, all at once. */
@@ -30,7 +29,6 @@ export interface Library<Result = unknown> {
   putBatch(products: readonly Product[]): Promise<unknown>;
   inCategory(category: string): Promise<readonly Result[]>;
   productOf(result: Result): Product;
-  close(): Promise<unknown>;
 }
 
 export const CATEGORY_SIZE = 1000;
@@ -42,7 +40,7 @@ export function product(id: number, revision = 0): Product {
     title: `Product ${id}, revision ${revision}`,
     category: categoryOf(id),
     price: id + revision + 0.5,
-    stock: (id * 7 + revision) % 1000,
+    stock: Math.abs(id * 7 + revision) % 1000,
     active: id % 3 === 0,
     created: new Date(1.7e12 + id * 1000),
     tags: times(3, (i) => `tag-${(id + i * 17) % 50}`),

@@ -39,10 +39,6 @@ function connectGoogle({ Datastore }: Google, hostPort: string, projectId: strin
   return new Datastore({ projectId });
 }
 
-function closeGoogle(datastore: Datastore): Promise<unknown> {
-  return Promise.all([...datastore.clients_.values()].map((client) => Promise.resolve(client.close())));
-}
-
 export async function googleClient(hostPort: string, project: string): Promise<Library<Values>> {
   const google = await import("@google-cloud/datastore");
   const datastore = connectGoogle(google, hostPort, project);
@@ -54,7 +50,6 @@ export async function googleClient(hostPort: string, project: string): Promise<L
   });
   const get = async (id: number): Promise<Values> => (await datastore.get(keyOf(id)))[0] as Values;
   return {
-    name: "@google-cloud/datastore",
     get,
     getBatch: async (ids) => (await datastore.get(ids.map(keyOf)))[0] as Values[],
     getEach: (ids) => Promise.all(ids.map(get)),
@@ -65,7 +60,6 @@ export async function googleClient(hostPort: string, project: string): Promise<L
       return (await query.run())[0] as Values[];
     },
     productOf: (result) => ({ id: Number((Reflect.get(result, datastore.KEY) as Key).id), values: valuesIn(result) }),
-    close: () => closeGoogle(datastore),
   };
 }
 
@@ -99,7 +93,6 @@ export function gstoreNode(
   );
   const entityOf = ({ id, values }: Product): GstoreEntity => new Model(values, id);
   return {
-    name: "gstore-node",
     get: (id) => Model.get(id),
     getBatch: (ids) => Model.get(ids),
     getEach: (ids) => Promise.all(ids.map((id) => Model.get(id))),
@@ -110,6 +103,5 @@ export function gstoreNode(
       "entityKey" in result
         ? { id: Number(result.entityKey.id), values: valuesIn(result.entityData) }
         : { id: Number(result.id), values: valuesIn(result) },
-    close: () => closeGoogle(datastore),
   };
 }

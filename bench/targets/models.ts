@@ -1,61 +1,70 @@
-import { orThrow } from "../failure.js";
-import { compare } from "../load/compare.js";
+import type { Figures } from "../load/runner.js";
 import { median } from "../load/statistics.js";
 import { expectSame } from "../model/expect.js";
-import { BATCH, idsFrom, JOBS, STORED } from "../models/jobs.js";
-import { kindredModels, loadKindred, productModel } from "../models/kindred.js";
-import { type Library, product } from "../models/library.js";
-import { googleClient, gstoreNode } from "../models/rivals.js";
+import { JOBS } from "../models/jobs.js";
+import { loadKindred, productModel } from "../models/kindred.js";
+import { type LibraryName, LibraryProcess } from "../models/library-process.js";
+import { product } from "../models/library.js";
 import { kindred } from "../servers/contenders.js";
-import { type Server, withServers } from "../servers/server.js";
 import type { Settings } from "../settings.js";
 import { type Finding, judge } from "./finding.js";
 import { timeBareNode } from "./ready.js";
 
-const PROJECT = "bench";
 const STARTS_PER_ROUND = 5;
 const DATABASES_PER_START = 10;
 
 export async function* models(settings: Settings): AsyncIterable<Finding> {
+  const { gstore } = settings;
+  const names: LibraryName[] = ["Kindred", "@google-cloud/datastore"];
+  if (gstore) names.push("gstore-node");
   for (const store of settings.stores) {
-    yield* await withServers("grpc", async (start) => {
-      const server = await start(kindred(store, settings));
-      const libraries: Library[] = [];
-      try {
-        libraries.push(await kindredModels(server.hostPort, PROJECT), await googleClient(server.hostPort, PROJECT));
-        if (settings.gstore) libraries.push(gstoreNode(server.hostPort, PROJECT, settings.gstore));
-        return await race(libraries, server, store, settings);
-      } finally {
-        await Promise.all(libraries.map((library) => library.close()));
+    const server = await kindred(store, settings).start();
+    const { hostPort, pid } = server;
+    const libraries = names.map((name) => new LibraryProcess(name));
+    try {
+      for (const library of libraries) await library.order({ type: "open", library: library.name, hostPort, gstore });
+      await libraries[0]!.order({ type: "populate" });
+      for (const [job, { subject, goal }] of JOBS.entries()) {
+        const rounds = await race(libraries, job, pid, settings);
+        const of = (library: number, figure: keyof Figures): number | undefined =>
+          median(rounds[library]!.map((round) => round[figure] ?? NaN)) || undefined;
+        for (let rival = 1; rival < names.length; rival++) {
+          const figures = [
+            ["Kindred", of(0, "rate"), "/s"],
+            [names[rival]!, of(rival, "rate"), "/s"],
+            ["our CPU", of(0, "clientCpuUs"), "µs"],
+            ["their CPU", of(rival, "clientCpuUs"), "µs"],
+            ["server CPU", of(0, "serverCpuUs"), "µs"],
+          ] as const;
+          yield judge(`${store}, ${subject}`, figures, "at least", goal);
+        }
       }
-    });
+    } finally {
+      await Promise.all(libraries.map((library) => library.stop()));
+      await server.stop();
+    }
   }
 }
 
-/** Judges the first library against each of the others. */
-async function race(libraries: Library[], server: Server, store: string, settings: Settings): Promise<Finding[]> {
-  for (let first = 1; first <= STORED; first += BATCH) {
-    await libraries[0]!.putBatch(idsFrom(first, BATCH).map((id) => product(id)));
+/** Gives each library's rounds. They take turns, and a different one goes first each time. */
+async function race(
+  libraries: readonly LibraryProcess[],
+  job: number,
+  serverPid: number | undefined,
+  { concurrency, warmUp, rounds, seconds }: Settings,
+): Promise<Figures[][]> {
+  for (const library of libraries) {
+    await library.order({ type: "prepare", job, concurrency, serverPid });
+    await library.order({ type: "round", seconds: warmUp });
   }
-  const findings: Finding[] = [];
-  for (const job of JOBS) {
-    const entrants = libraries.map((library) => ({
-      server,
-      prepare: () => job.workload(library, settings.concurrency),
-    }));
-    const [ours, ...rivals] = (await compare(entrants, settings)).map(orThrow);
-    for (const [i, theirs] of rivals.entries()) {
-      const figures = [
-        ["Kindred", ours!.rate, "/s"],
-        [libraries[i + 1]!.name, theirs.rate, "/s"],
-        ["our CPU", ours!.clientCpuUs, "µs"],
-        ["their CPU", theirs.clientCpuUs, "µs"],
-        ["server CPU", ours!.serverCpuUs, "µs"],
-      ] as const;
-      findings.push(judge(`${store}, ${job.subject}`, figures, "at least", job.goal));
+  const figures = libraries.map((): Figures[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const turn of libraries.keys()) {
+      const i = (round + turn) % libraries.length;
+      figures[i]!.push((await libraries[i]!.order({ type: "round", seconds }))!);
     }
   }
-  return findings;
+  return figures;
 }
 
 /** A database is timed with a put, a query and its closing, since opening puts off much of the work. */
@@ -68,18 +77,24 @@ export async function* testDatabase({ rounds }: Settings): AsyncIterable<Finding
   });
   const bare: number[] = [];
   const tests: number[] = [];
+  const empty: number[] = [];
   for (let start = 0; start < rounds * STARTS_PER_ROUND; start++) {
     bare.push(await timeBareNode());
     for (let i = 0; i < DATABASES_PER_START; i++) {
-      const began = performance.now();
-      await test();
-      tests.push(performance.now() - began);
+      tests.push(await time(test));
+      empty.push(await time(library.withDatabase(() => {})));
     }
   }
   const figures = [
     ["open, put, query, close", median(tests), "ms"],
     ["node -e 0", median(bare), "ms"],
-    ["the first in a process", tests[0], "ms"],
+    ["open, close", median(empty), "ms"],
   ] as const;
   yield judge("memory", figures, "at most", 0.05);
+}
+
+async function time(work: () => Promise<void>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
 }

@@ -118,7 +118,7 @@ describe("redis", () => {
     const replica = await cacheServer("redis", ["--replicaof", "127.0.0.1", String(primary.port)]);
     await expect.poll(() => replica.say("INFO replication"), PATIENT).toContain("master_link_status:up");
     await fill(await cacheAt(primary.url));
-    await expect.poll(() => replica.say("DBSIZE"), PATIENT).toBe(":4\r\n");
+    await expect.poll(() => replica.say("EXISTS NDB30entity"), PATIENT).toBe(":1\r\n");
     const cache = await cacheAt(replica.url);
     await expect(cache.get(["k"])).rejects.toMatchObject(unavailable("replica"));
     await replica.say("REPLICAOF NO ONE");
