@@ -22,6 +22,13 @@ export default defineConfig(
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       // Strings hold bytes here, so patterns name control characters on purpose.
       "no-control-regex": "off",
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "ExportNamedDeclaration > VariableDeclaration[kind!='const']",
+          message: "The command's chunks copy each other's exports, so they must be constants.",
+        },
+      ],
     },
   },
 );
