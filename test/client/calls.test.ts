@@ -1,9 +1,10 @@
 // The client against a real server.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Call } from "../../src/protocol/call.js";
 import { isOutcomeUnknown } from "../../src/protocol/status.js";
 import { key, start, upsert } from "../server/server.js";
-import { launch } from "../support/process.js";
+import { tempDir } from "../support/files.js";
+import { launch, startKindred } from "../support/process.js";
 import { clientOf, relayTo } from "./support.js";
 
 const TASKS = { kind: [{ name: "Task" }] };
@@ -104,6 +105,43 @@ test("a commit made while the server restarts waits for it", async () => {
   await during;
   expect(await names()).toEqual(["during"]);
 });
+
+test.each(["SIGTERM", "SIGKILL"])(
+  "through restarts by %s under load, each commit is applied once or is in doubt",
+  async (signal) => {
+    const flags = ["--store", tempDir()];
+    let kindred = await startKindred(flags);
+    onTestFinished(() => kindred.stop());
+    const { hostPort } = kindred;
+    const { ask } = clientOf(hostPort);
+    const outcomes = [];
+    let running = true;
+    async function insertAll() {
+      while (running) {
+        const i = outcomes.push("open") - 1;
+        const request = { mode: "NON_TRANSACTIONAL", mutations: [{ insert: { key: key(`${i}`) } }] };
+        outcomes[i] = await ask("commit", request).then(
+          () => "applied",
+          (error) => (isOutcomeUnknown(error) ? "in doubt" : error.status),
+        );
+      }
+    }
+    const load = Promise.all(Array.from({ length: 16 }, insertAll));
+    for (let restarts = 0; running; restarts++) {
+      await expect.poll(() => outcomes.length, { timeout: 30_000, interval: 5 }).toBeGreaterThan(outcomes.length + 100);
+      running = restarts < 2;
+      if (running) kindred = await kindred.stop(signal).then(() => startKindred([...flags, "--host-port", hostPort]));
+    }
+    await load;
+
+    // A commit that was sent twice would have failed with ALREADY_EXISTS.
+    for (const [i, outcome] of outcomes.entries()) {
+      if (outcome === "in doubt") continue;
+      const { found } = await ask("lookup", { keys: [key(`${i}`)] });
+      expect(outcome).toBe(found ? "applied" : "UNAVAILABLE");
+    }
+  },
+);
 
 test("a connection that has gone silent is replaced: a read is answered, and a commit is in doubt", async () => {
   const { server } = await start();
