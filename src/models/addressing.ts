@@ -1,4 +1,6 @@
 // From the ways in which callers name an entity to its key, checked against the model.
+import { readCanonicalKey } from "../data/index-value.js";
+import { MAX_PATH_ELEMENTS } from "../data/limits.js";
 import type { Partition } from "../data/partition.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { invalidArgument } from "../protocol/status.js";
@@ -67,6 +69,7 @@ export function destinationOf(model: Definition, { key, id, parent }: Values): D
   }
   if (!(key instanceof Key)) throw invalidArgument(`The key of a ${model.kind} must be a key, not ${describe(key)}.`);
   const given = checkKey(model, key as Key);
+  if (model.key.parent !== undefined) checkParent(model, given.parent);
   const agrees =
     (id === undefined || Key.of(model.kind, id as KeyId).id === given.id) &&
     (parent === undefined || (given.parent ? given.parent.equals(parent as Key) : parent === null));
@@ -87,7 +90,12 @@ export function parseKey(model: Definition, text: string, here: Partition): Key 
 /** The encoded key of an entity of this database. A server would refuse any other, and with it the rest of its batch. */
 export function encodeOwnKey(key: Key, here: Partition): Bytes {
   const { projectId, databaseId } = partitionOf(key);
-  if (projectId === here.projectId && databaseId === here.databaseId) return encodeKey(key);
+  if (projectId === here.projectId && databaseId === here.databaseId) {
+    const wire = encodeKey(key);
+    // No shorter key can have too many elements or bytes.
+    if (wire.length > 5 * MAX_PATH_ELEMENTS) readCanonicalKey(wire);
+    return wire;
+  }
   const name = (project: string, database: string): string => `"${project}${database && `/${database}`}"`;
   throw invalidArgument(
     `${key.toString()} lies in ${name(projectId, databaseId)}, but this database is ${name(here.projectId, here.databaseId)}.`,

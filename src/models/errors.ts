@@ -14,9 +14,14 @@ export class ValidationError extends StatusError {
   constructor(
     kind: string,
     readonly issues: readonly Issue[],
+    /** Nothing for an entity that has no id yet. */
+    readonly key?: Key,
   ) {
     const shown = issues.slice(0, 10).map(({ path, message }) => (path ? `${path}: ${message}` : message));
-    super("INVALID_ARGUMENT", `Invalid ${kind}. ${shown.join("; ")}${issues.length > shown.length ? "; ..." : ""}`);
+    super(
+      "INVALID_ARGUMENT",
+      `Invalid ${key?.toString() ?? kind}. ${shown.join("; ")}${issues.length > shown.length ? "; ..." : ""}`,
+    );
   }
 }
 

@@ -13,13 +13,20 @@ export function acceptExtras(slot: Slot, declared: Struct, extra: unknown, valid
   const entries = Object.entries(extra).filter(([, value]) => value !== undefined);
   return Object.fromEntries(
     entries.map(([name, value]) => {
-      const head = encodeUtf8(name.split(".", 1)[0]!);
-      const isTaken = [encodeUtf8(name), head].some((x) => declared.byStored.has(x) || declared.byFormer.has(x));
-      const fault = isTaken ? "a declared field is stored under this name" : nameFault(name);
+      const fault = nameFault(name) ?? clashOf(name, declared, extra);
       const path = `extra.${name}`;
       return [name, fault ? validation.report(path, fault) : validation.acceptField(slot, value, path)];
     }),
   );
+}
+
+/** Why a value under this name would not be read back under it. */
+function clashOf(name: string, declared: Struct, extra: Values): string | undefined {
+  const slotOf = (name: string): Slot | undefined => declared.slotStoredAs(encodeUtf8(name));
+  const head = /^([^.]+)\../s.exec(name)?.[1];
+  if (slotOf(name) ?? (head && slotOf(head)?.struct)) return "a declared field is stored under this name";
+  const isNested = head && !slotOf(head) && (extra[head] ?? null) === null;
+  return isNested ? "a name with a dot would be read back as a nested object" : undefined;
 }
 
 export async function checkExtras(slot: Slot, extra: Values, validation: Validation): Promise<void> {

@@ -24,6 +24,8 @@ export interface Entity extends Values {
 
 /** An entity on its way to being written, with values that are complete and valid. */
 export interface Draft {
+  /** Nothing if the server is to choose the id. */
+  readonly key: Key | undefined;
   readonly modelClass: ModelClass;
   readonly values: Values;
 }
@@ -111,11 +113,15 @@ export class Mapper {
   }
 
   /** Fills in what `input` leaves out, and checks its types. */
-  accept(input: Values, clock: Clock): Draft {
+  accept(input: Values, key: Key | undefined, clock: Clock): Draft {
     const { classes, kind } = this.definition;
     const modelClass = classes ? this.classes.get((input[CLASS] ?? this.own.name) as string) : this.own;
     if (!modelClass?.lineage.includes(this.own.name)) {
-      throw new ValidationError(kind, [{ path: CLASS, message: `${describe(input[CLASS])} is no ${this.own.name}` }]);
+      throw new ValidationError(
+        kind,
+        [{ path: CLASS, message: `${describe(input[CLASS])} is no ${this.own.name}` }],
+        key,
+      );
     }
     const { struct, name } = modelClass;
     const validation = new Validation(clock);
@@ -123,37 +129,38 @@ export class Mapper {
     if (classes) values[CLASS] = name;
     if (this.extra && input.extra !== undefined)
       values.extra = acceptExtras(this.extra, struct, input.extra, validation);
-    this.#throwIssues(validation);
-    return { modelClass, values };
+    this.#throwIssues(validation, key);
+    return { key, modelClass, values };
   }
 
   needsChecks({ modelClass }: Draft): boolean {
     return modelClass.struct.hasChecks || (this.extra?.checks ?? this.extra?.listChecks) !== undefined;
   }
 
-  async check({ modelClass, values }: Draft, clock: Clock): Promise<void> {
+  async check({ key, modelClass, values }: Draft, clock: Clock): Promise<void> {
     const validation = new Validation(clock);
     await validation.check(modelClass.struct, values);
     if (this.extra && values.extra) await checkExtras(this.extra, values.extra as Values, validation);
-    this.#throwIssues(validation);
+    this.#throwIssues(validation, key);
   }
 
   /** Adds the computed fields to a draft that is otherwise final. */
-  compute({ modelClass, values }: Draft, clock: Clock): void {
+  compute({ key, modelClass, values }: Draft, clock: Clock): void {
     let validation: Validation | undefined;
     for (const slot of modelClass.struct.slots) {
       if (!slot.compute) continue;
       values[slot.name] = (validation ??= new Validation(clock)).acceptField(slot, slot.compute(values), slot.name);
     }
-    if (validation) this.#throwIssues(validation);
+    if (validation) this.#throwIssues(validation, key);
   }
 
-  #throwIssues({ issues }: Validation): void {
-    if (issues.length > 0) throw new ValidationError(this.definition.kind, issues);
+  #throwIssues({ issues }: Validation, key: Key | undefined): void {
+    if (issues.length > 0) throw new ValidationError(this.definition.kind, issues, key);
   }
 
-  /** The encoded Entity without its key. `key` is the one that the draft came with. */
-  encode(draft: Draft, key: Key | undefined, reindexing: Reindexing): Bytes {
+  /** The encoded Entity without its key. */
+  encode(draft: Draft, reindexing: Reindexing): Bytes {
+    const { key } = draft;
     if (key && partialKeys.has(key)) {
       throw invalidArgument(`${key.toString()} is a projection, and a put would erase its other fields. Use update().`);
     }
@@ -165,12 +172,12 @@ export class Mapper {
     try {
       checkEntitySize(wire);
     } catch (error) {
-      throw new ValidationError(this.definition.kind, [{ path: "", message: messageOf(error) }]);
+      throw new ValidationError(this.definition.kind, [{ path: "", message: messageOf(error) }], key);
     }
     return wire;
   }
 
-  #properties({ modelClass, values }: Draft, lineage: unknown): Property[] {
+  #properties({ modelClass, values }: Omit<Draft, "key">, lineage: unknown): Property[] {
     const declared = encodeProperties(
       modelClass.struct,
       this.definition.classes ? { ...values, [CLASS]: lineage } : values,
@@ -199,7 +206,7 @@ export class Mapper {
   }
 
   /** The entity that a put gives back. `key` is a new object. */
-  written(key: Key, { modelClass, values }: Draft, given: Key | undefined, properties: Bytes): Entity {
+  written(key: Key, { key: given, modelClass, values }: Draft, properties: Bytes): Entity {
     if (given && origins.has(given)) origins.set(key, properties);
     const entity: Entity = { key, id: key.id, ...values };
     for (const { hidden, name } of modelClass.struct.slots) if (hidden) delete entity[name];

@@ -13,7 +13,7 @@ import { keysIn } from "./query/results.js";
 import { type Caches, getByUnique, getMany, getStored, presentOne } from "./reading.js";
 import { include, mappers } from "./references.js";
 import type { FieldSpec } from "./schema/field.js";
-import { currentActor, currentScope } from "./scope.js";
+import { type Actor, currentActor, currentScope } from "./scope.js";
 import { WORDS, wordsField } from "./search.js";
 import { getOrInsert, remove, resave, save, update } from "./writing.js";
 
@@ -25,6 +25,12 @@ interface GetOptions {
 }
 
 const cachesFor = (options?: GetOptions): Caches => (options?.cache === false ? "none" : "all");
+
+/** A string is iterable too, and each of its characters would pass for a name. */
+function listOf(given: unknown, what: string): Iterable<unknown> {
+  if (typeof given === "object" && given !== null && Symbol.iterator in given) return given as Iterable<unknown>;
+  throw invalidArgument(`Give a list of ${what}, not ${describe(given)}.`);
+}
 
 /** Unlike `Promise.all`, it leaves nothing running when it throws. */
 function allOf<T>(promises: readonly Promise<T>[]): Promise<T[]> {
@@ -111,7 +117,9 @@ class Model {
 
   async putMany(inputs: Iterable<unknown>): Promise<Entity[]> {
     const actor = currentActor();
-    return allOf(Array.from(inputs, async (input) => await save(this.#mapper, actor, input, false)));
+    return allOf(
+      Array.from(listOf(inputs, "entities"), async (input) => await save(this.#mapper, actor, input, false)),
+    );
   }
 
   async insert(input: unknown): Promise<Entity> {
@@ -132,9 +140,7 @@ class Model {
   }
 
   #keys(keysOrIds: Iterable<unknown>): Key[] {
-    // A string is iterable too, and each of its characters would pass for a name.
-    if (typeof keysOrIds === "string") throw invalidArgument(`Give a list of keys or ids, not ${describe(keysOrIds)}.`);
-    return Array.from(keysOrIds, (keyOrId) => keyFor(this.#definition, keyOrId));
+    return Array.from(listOf(keysOrIds, "keys or ids"), (keyOrId) => keyFor(this.#definition, keyOrId));
   }
 
   query(): QueryBuilder {
@@ -159,6 +165,10 @@ class Model {
 
   async resave(): Promise<number> {
     const actor = currentActor();
+    return actor.session.track(this.#resave(actor));
+  }
+
+  async #resave(actor: Actor): Promise<number> {
     let count = 0;
     for await (const chunk of chunksOf(actor, { ...rootPlan(this.#mapper), projection: [] })) {
       for (const keys = keysIn(chunk); keys.length > 0;) {

@@ -7,7 +7,7 @@ import { encodeOne } from "./schema/properties.js";
 import { Validation } from "./schema/validate.js";
 import type { Actor } from "./scope.js";
 import type { Stored } from "./session/request-cache.js";
-import { claimKey, holderOf } from "./unique.js";
+import { claimKeys, holderOf } from "./unique.js";
 
 /** Which caches may answer a get. */
 export type Caches = "all" | "shared" | "none";
@@ -61,6 +61,8 @@ export async function getByUnique(mapper: Mapper, actor: Actor, field: string, g
   const validation = new Validation(actor.session.connection.options.clock);
   const value = fault ?? (await validation.checkField(slot, given, field));
   if (fault || validation.issues.length > 0) return null;
-  const claim = claimKey(kind, slot, encodeOne(slot, value), actor.partition);
-  return presentOne(mapper, await holderOf(mapper, actor, claim));
+  await actor.session.writesBefore(actor);
+  const claims = claimKeys(kind, slot, encodeOne(slot, value), actor.partition);
+  const holders = await Promise.all(claims.map((claim) => holderOf(mapper, actor, claim)));
+  return presentOne(mapper, holders.find((holder) => holder !== null) ?? null);
 }

@@ -4,7 +4,9 @@ import { Partition } from "../data/partition.js";
 import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import type { DatastoreMethod } from "../protocol/datastore.js";
+import { invalidArgument } from "../protocol/status.js";
 import { misuse } from "./errors.js";
+import type { Turn } from "./session/lines.js";
 import type { Session } from "./session/session.js";
 
 /** Watches what the library does on behalf of some code. */
@@ -37,18 +39,13 @@ export interface FieldSummary {
 /** Who is to be told about an operation, each with the place that it came from. */
 export type Caller = readonly { readonly observer: Observer; readonly site: unknown }[];
 
-/** A write that is under way, and that has called the code in this scope. */
-export interface Turn {
-  readonly session: Session;
-  readonly key: Bytes;
-  readonly outer: Turn | undefined;
-}
-
 export interface Scope {
   readonly session: Session;
   readonly partition: Partition;
   readonly observers: readonly Observer[];
+  /** The write that has called the code in this scope. */
   readonly turn: Turn | undefined;
+  readonly isReadOnly: boolean;
 }
 
 /** The scope in which one operation began. */
@@ -74,9 +71,9 @@ export function currentScope(): Scope {
 
 /** Call it before the operation's first await, while the user's code is still on the stack. */
 export function currentActor(): Actor {
-  const { session, partition, observers, turn } = currentScope();
+  const { session, partition, observers, turn, isReadOnly } = currentScope();
   const caller = observers.length === 0 ? NOBODY : observers.map((observer) => ({ observer, site: observer.site() }));
-  return { session, partition, observers, turn, caller };
+  return { session, partition, observers, turn, isReadOnly, caller };
 }
 
 export function currentObservers(): readonly Observer[] {
@@ -97,6 +94,7 @@ export function observe<T>(observer: Observer, work: () => T): T {
 }
 
 export function inNamespace({ projectId, databaseId }: Partition, namespace: string): Partition {
+  if (typeof namespace !== "string") throw invalidArgument(`A namespace must be a string, not ${String(namespace)}.`);
   return new Partition(projectId, databaseId, namespace);
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TransactionOptions as Encoded } from "../messages/requests.js";
 import { messageOf, StatusError } from "../protocol/status.js";
-import { AfterCommitError, hasStatus, misuse } from "./errors.js";
+import { AfterCommitError, misuse, UnknownOutcomeError } from "./errors.js";
 import { type Actor, currentActor, currentScope, findScope, inScope, type Scope } from "./scope.js";
 import type { RunSession } from "./session/run-session.js";
 import { TransactionSession } from "./session/transaction-session.js";
@@ -40,13 +40,23 @@ export async function transaction<T>(work: () => T, options: TransactionOptions 
   const { propagation = "join", retries = 0 } = options;
   if (!PROPAGATIONS.includes(propagation)) throw misuse(`propagation must be one of ${PROPAGATIONS.join(", ")}.`);
   if (!(retries >= 0)) throw misuse("retries must be a number from 0 up.");
+  if (options.readTime !== undefined && !(+options.readTime > 0)) throw misuse("readTime must be a Date after 1970.");
   if (!(session instanceof TransactionSession) || propagation === "independent") {
     if (propagation === "require") throw misuse("This code has to run inside transaction().");
-    return await retrying(actor, () => work(), options);
+    const outside = outsideOf(actor).session;
+    const start = (): Promise<Awaited<T>> => retrying(actor, () => work(), options);
+    const earlier = actor.turn ? undefined : outside.writesBefore(actor);
+    return await outside.track(earlier ? earlier.then(start) : start());
   }
   if (propagation === "forbid") throw misuse("This transaction may not run inside another.");
   if (options.readTime) throw misuse('Inside another transaction, a readTime needs propagation: "independent".');
   session.checkOpen();
+  return await session.track(
+    join(session, options.readOnly ? () => inScope({ ...actor, isReadOnly: true }, work) : work),
+  );
+}
+
+async function join<T>(session: TransactionSession, work: () => T): Promise<Awaited<T>> {
   const { writeCount } = session;
   try {
     return await work();
@@ -54,9 +64,7 @@ export async function transaction<T>(work: () => T, options: TransactionOptions 
     // Its writes cannot be told from the others, and half of them must not be committed.
     if (session.writeCount > writeCount) {
       const message = `A transaction inside this one failed after it had written: ${messageOf(cause)}`;
-      session.doom ??= {
-        error: hasStatus(cause, "ABORTED") ? cause : new StatusError("FAILED_PRECONDITION", message, { cause }),
-      };
+      session.doom ??= new StatusError("FAILED_PRECONDITION", message, { cause });
     }
     throw cause;
   }
@@ -77,15 +85,18 @@ async function retrying<T>(
   let previous: string | undefined;
   for (let attempt = 0; ; attempt++) {
     const options = readOnly ? Encoded.readOnly(readTime && +readTime * 1000) : Encoded.readWrite(previous);
-    const session = new TransactionSession(outside.session, options, readOnly);
-    const inside = { ...actor, session };
+    const session = new TransactionSession(outside.session, options);
+    const inside = { ...actor, session, isReadOnly: readOnly };
     let result: Awaited<T>;
     try {
       result = await inScope(inside, () => work(inside));
       await session.commit(actor.caller);
     } catch (error) {
-      await session.rollback(actor.caller);
-      if (!hasStatus(error, "ABORTED") || attempt >= retries) throw error;
+      const rollback = session.rollback(actor.caller);
+      // A server that has not answered the commit may not answer this either.
+      if (error instanceof UnknownOutcomeError) throw error;
+      await rollback;
+      if (!session.hasLost || attempt >= retries) throw error;
       previous = session.id ?? previous;
       await sleep(Math.random() * Math.min(FIRST_BACKOFF_MS * 2 ** attempt, MAX_BACKOFF_MS));
       continue;
@@ -97,7 +108,11 @@ async function retrying<T>(
 
 function outsideOf(scope: Scope): Scope & { session: RunSession } {
   const { session } = scope;
-  return { ...scope, session: session instanceof TransactionSession ? session.outside : (session as RunSession) };
+  return {
+    ...scope,
+    isReadOnly: false,
+    session: session instanceof TransactionSession ? session.outside : (session as RunSession),
+  };
 }
 
 /** Runs them all, in order, and then reports the first that failed. */

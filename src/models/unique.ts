@@ -29,6 +29,8 @@ const OWNER = "owner";
 interface Claim {
   readonly field: string;
   readonly kind: string;
+  /** One under a former name still counts, but is never made. */
+  readonly isFormer: boolean;
 }
 
 /** Equal for equal values in any project, so that claims outlive a move of the data. */
@@ -43,23 +45,26 @@ function nameOf(value: Value): string {
   return `#${createHash("sha256").update(content, "latin1").digest("base64url")}`;
 }
 
-export function claimKey(kind: string, slot: Slot, value: Value, partition: Partition): Key {
-  return moveKey(Key.of(`${kind}.${decodeUtf8(slot.stored)}`, nameOf(value)), partition);
+/** The keys of the claims to a value: under the field's stored name, and then under each former one. */
+export function claimKeys(kind: string, slot: Slot, value: Value, partition: Partition): Key[] {
+  const names = [decodeUtf8(slot.stored), ...(slot.formerly ?? [])];
+  return names.map((name) => moveKey(Key.of(`${kind}.${name}`, nameOf(value)), partition));
 }
 
-/** What a stored entity has to hold, by the encoded key of each claim. */
+/** The claims to the values of a stored entity, by their encoded keys. */
 function claimsOf(mapper: Mapper, owner: Key, stored: Stored): Map<Bytes, Claim> {
   const claims = new Map<Bytes, Claim>();
   const { properties } = splitEntity(stored ?? "");
-  const { byStored } = mapper.classOf(properties).struct;
+  const { struct } = mapper.classOf(properties);
   for (const property of properties) {
-    const slot = byStored.get(property.name);
+    const slot = struct.slotStoredAs(property.name);
     if (!slot?.unique) continue;
     const whole = splitValue(property.value);
     for (const value of whole.type === Type.array ? splitArray(whole.content).map(splitValue) : [whole]) {
       if (value.type === Type.null) continue;
-      const key = claimKey(owner.kind, slot, value, partitionOf(owner));
-      claims.set(encodeKey(key), { field: slot.name, kind: key.kind });
+      claimKeys(owner.kind, slot, value, partitionOf(owner)).forEach((key, i) =>
+        claims.set(encodeKey(key), { field: slot.name, kind: key.kind, isFormer: i > 0 }),
+      );
     }
   }
   return claims;
@@ -98,7 +103,7 @@ export async function writeWithClaims(mapper: Mapper, actor: Transacting, key: K
 
   const wanted = claimsOf(mapper, key, resultOf(write));
   await see([[write.key, key], ...wanted]);
-  const freed = [...claimsOf(mapper, key, now(write.key))].filter(([claim]) => !wanted.has(claim));
+  const freed = [...claimsOf(mapper, key, now(write.key))].filter(([claim]) => wanted.get(claim)?.isFormer ?? true);
   const rivals = [...wanted.keys()].flatMap((claim) => rivalFor(claim) ?? []);
   await see([...freed, ...rivals.map((rival) => [encodeKey(rival), rival] as const)]);
 
@@ -108,8 +113,8 @@ export async function writeWithClaims(mapper: Mapper, actor: Transacting, key: K
   }
   const common = { isComplete: true, shared: false, caller };
   const properties = joinEntity(undefined, [{ name: OWNER, value: joinValue(KEY.encode(key, false)) }]);
-  for (const [claim, { kind }] of wanted) {
-    if (!ownerIn(now(claim))?.equals(key))
+  for (const [claim, { kind, isFormer }] of wanted) {
+    if (!isFormer && !ownerIn(now(claim))?.equals(key))
       session.add({ ...common, operation: "upsert", key: claim, kind, properties });
   }
   for (const [claim, { kind }] of freed) {

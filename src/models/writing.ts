@@ -29,8 +29,9 @@ export function save(mapper: Mapper, actor: Actor, input: unknown, isInsert: boo
   const destination = destinationOf(mapper.definition, values);
   const wire = destination.key && encodeOwnKey(destination.key, partition);
   // It is taken now, since the caller may change its object while this waits for its turn.
-  const draft = mapper.accept(values, session.connection.options.clock);
-  return session.inTurn(actor, wire, () => store(mapper, actor, destination, draft, isInsert, "add"));
+  const draft = mapper.accept(values, destination.key, session.connection.options.clock);
+  const saving = session.inTurn(actor, wire, () => store(mapper, actor, destination, draft, isInsert, "add"));
+  return announced(mapper, actor, saving, (entity) => ({ key: entity.key, entity }));
 }
 
 /** Takes a draft through the hooks and the checks, to the session. */
@@ -48,7 +49,7 @@ async function store(
   for (const { beforePut } of hooks) {
     if (!beforePut) continue;
     const values = { key: given, parent, ...draft.values };
-    draft = mapper.accept(patched(values, await beforePut(values)), clock);
+    draft = mapper.accept(patched(values, await beforePut(values)), given, clock);
   }
   if (mapper.needsChecks(draft)) await mapper.check(draft, clock);
   mapper.compute(draft, clock);
@@ -59,15 +60,13 @@ async function store(
     key: given ? encodeOwnKey(given, partition) : encodeIncompleteKey(kind, parent, partition),
     kind,
     isComplete: given !== undefined,
-    properties: mapper.encode(draft, given, reindexing),
+    properties: mapper.encode(draft, reindexing),
     shared: options.sharedCache !== false,
     caller,
   };
   const wire = await send(mapper, actor, write, given);
   const key = given ? moveKey(given, partitionOf(given)) : decodeKey(wire);
-  const entity = mapper.written(key, draft, given, write.properties);
-  if (hooks.length > 0) await announce(mapper, key, entity);
-  return entity;
+  return mapper.written(key, draft, write.properties);
 }
 
 /** Gives the encoded key. */
@@ -96,7 +95,6 @@ async function sendAfterReading(mapper: Mapper, actor: Actor, write: Write, give
     operation: mustBeAbsent ? "upsert" : write.operation,
   };
   await atomically(actor, async (inside) => {
-    inside.session.checkWritable();
     if (mustBeAbsent && (await inside.session.readOwn(wire, write.kind, caller)) !== null)
       throw alreadyExists(mustBeAbsent);
     if (mapper.hasUniqueFields) await writeWithClaims(mapper, inside, given ?? decodeKey(wire), complete);
@@ -110,51 +108,72 @@ function patched(values: Values, patch: unknown): Values {
   return { ...values, ...Object.fromEntries(changes) };
 }
 
-async function announce({ definition }: Mapper, key: Key, entity: Entity | null): Promise<void> {
-  for (const { afterCommit: hook } of definition.hooks) if (hook) await afterCommit(() => hook({ key, entity }));
+/** Follows a write with the `afterCommit` hooks. They come after its turn, so they may write what they like. */
+function announced<T>(
+  { definition }: Mapper,
+  { session }: Actor,
+  writing: Promise<T>,
+  changeOf: (result: T) => { key: Key; entity: Entity | null } | undefined,
+): Promise<T> {
+  if (!definition.hooks.some((hooks) => hooks.afterCommit)) return writing;
+  return session.track(
+    writing.then(async (result) => {
+      const change = changeOf(result);
+      for (const { afterCommit: hook } of definition.hooks) if (hook && change) await afterCommit(() => hook(change));
+      return result;
+    }),
+  );
 }
 
 export async function remove(mapper: Mapper, actor: Actor, key: Key): Promise<void> {
   const { kind, hooks, options } = mapper.definition;
   const { session, partition, caller } = actor;
   const wire = encodeOwnKey(key, partition);
-  await session.inTurn(actor, wire, async () => {
+  const shared = options.sharedCache !== false;
+  const removing = session.inTurn(actor, wire, async () => {
     for (const { beforeDelete } of hooks) if (beforeDelete) await beforeDelete(key);
-    const shared = options.sharedCache !== false;
     await send(
       mapper,
       actor,
       { operation: "delete", key: wire, kind, isComplete: true, properties: "", shared, caller },
       key,
     );
-    if (hooks.length > 0) await announce(mapper, key, null);
   });
+  await announced(mapper, actor, removing, () => ({ key, entity: null }));
 }
 
-/** Reads an entity and writes it in one transaction. `work` is given null if there is none. */
+type Rewrite = (values: Values, reindexing?: Reindexing) => Promise<Entity>;
+
+/**
+ * Reads an entity and writes it in one transaction. `work` is given null if there is none. If `shortcut` gives a result,
+ * there is no transaction.
+ */
 function revise<T>(
   mapper: Mapper,
   actor: Actor,
   key: Key,
-  work: (current: Entity | null, write: (values: Values, reindexing?: Reindexing) => Promise<Entity>) => Promise<T>,
+  work: (current: Entity | null, write: Rewrite) => Promise<T>,
+  shortcut?: (actor: Actor) => Promise<T | null>,
 ): Promise<T> {
-  const { definition } = mapper;
   const { clock } = actor.session.connection.options;
   const wire = encodeOwnKey(key, actor.partition);
-  return actor.session.inTurn(actor, wire, () =>
-    atomically(currentTurn(actor), async (inside) => {
-      const current = await presentOne(mapper, await inside.session.readOwn(wire, key.kind, actor.caller));
-      return work(current, (values, reindexing = "add") => {
-        const destination = destinationOf(definition, values);
-        if (!key.equals(destination.key)) throw invalidArgument(`The key of ${key.toString()} cannot be changed.`);
-        return store(mapper, inside, destination, mapper.accept(values, clock), current === null, reindexing);
-      });
-    }),
-  );
+  let written: Entity | undefined;
+  const attempt = async (inside: Actor): Promise<T> => {
+    written = undefined;
+    const current = await presentOne(mapper, await inside.session.readOwn(wire, key.kind, actor.caller));
+    return work(current, async (values, reindexing = "add") => {
+      const destination = destinationOf(mapper.definition, values);
+      if (!key.equals(destination.key)) throw invalidArgument(`The key of ${key.toString()} cannot be changed.`);
+      const draft = mapper.accept(values, destination.key, clock);
+      return (written = await store(mapper, inside, destination, draft, current === null, reindexing));
+    });
+  };
+  const revising = actor.session.inTurn(actor, wire, async () => {
+    const inTurn = { ...actor, turn: currentScope().turn };
+    return (shortcut && (await shortcut(inTurn))) ?? atomically(inTurn, attempt);
+  });
+  return announced(mapper, actor, revising, () => written && { key: written.key, entity: written });
 }
-
-/** The actor, with the turn that it has been given since it began. */
-const currentTurn = (actor: Actor): Actor => ({ ...actor, turn: currentScope().turn });
 
 export function update(mapper: Mapper, actor: Actor, key: Key, change: unknown): Promise<Entity> {
   return revise(mapper, actor, key, async (current, write) => {
@@ -174,12 +193,12 @@ export function resave(mapper: Mapper, actor: Actor, key: Key): Promise<boolean>
   );
 }
 
-export async function getOrInsert(mapper: Mapper, actor: Actor, key: Key, initial: unknown): Promise<Entity> {
-  const existing = await presentOne(mapper, await getStored(mapper, actor, key, "all"));
-  if (existing) return existing;
-  return revise(mapper, actor, key, async (current, write) => {
-    if (current) return current;
+export function getOrInsert(mapper: Mapper, actor: Actor, key: Key, initial: unknown): Promise<Entity> {
+  const insert = async (write: Rewrite): Promise<Entity> => {
     const values: unknown = typeof initial === "function" ? await (initial as () => unknown)() : (initial ?? {});
     return write({ ...checkObject(mapper, values), key: moveKey(key, partitionOf(key)) });
-  });
+  };
+  const get = async (actor: Actor): Promise<Entity | null> =>
+    presentOne(mapper, await getStored(mapper, actor, key, "all"));
+  return revise(mapper, actor, key, async (current, write) => current ?? insert(write), get);
 }

@@ -48,7 +48,7 @@ function codecFor(value: unknown): Codec | undefined {
   if (value instanceof Key) return KEY;
   if (isDate(value)) return TIMESTAMP;
   if (isUint8Array(value)) return BYTES;
-  const isPoint = isPlainObject(value) && Object.keys(value).length === 2 && !GEO_POINT.fault(value, false);
+  const isPoint = isPlainObject(value) && !GEO_POINT.fault(value, false);
   return isPoint ? GEO_POINT : undefined;
 }
 
@@ -110,5 +110,6 @@ export const ANY: Codec<AnyValue> = {
   fault: (value) => fault(value, 0, false),
   encode,
   decode,
+  copy: (value) => (typeof value === "object" || typeof value === "bigint" ? decode(encode(value, false)) : value),
   isExact: () => false,
 };

@@ -39,6 +39,7 @@ function codecOf<T>(format: Format<T>, compressed: boolean, indexing: Codec["ind
       const content = contentOf(value, compressed);
       return content === undefined ? undefined : format.read(content);
     },
+    copy: (value) => (typeof value === "object" ? format.read(format.write(value)) : value),
     isExact: ({ type, meaning }) => format.isExact && !compressed && type === format.type && meaning === 0,
   };
 }

@@ -13,6 +13,8 @@ export interface Codec<T = unknown> {
   decode(value: Value): T | undefined;
   /** Whether encoding what `decode` gave would surely give this type, content and meaning again. */
   isExact(value: Value): boolean;
+  /** The value as a read would give it, sharing nothing with this one. Absent if that is the value itself. */
+  copy?(value: T): T;
   /** `never` for text; `onRequest` if `indexed: "all"` passes it by. */
   readonly indexing?: "never" | "onRequest";
   /** The value for a moment in microseconds, if the type can tell the time. */

@@ -51,7 +51,7 @@ export function nest(
 ): Property[] {
   const whole = new Map<Bytes, Bytes>();
   const parts = new Map<Bytes, Property[]>();
-  const slotOf = (name: Bytes): Slot | undefined => struct?.byStored.get(name) ?? struct?.byFormer.get(name);
+  const slotOf = (name: Bytes): Slot | undefined => struct?.slotStoredAs(name);
   for (const { name, value } of properties) {
     const dot = slotOf(name) ? -1 : name.indexOf(".");
     const head = name.slice(0, Math.max(dot, 0));
@@ -115,6 +115,10 @@ export function flatten(properties: readonly Property[]): Property[] {
     const value = splitValue(wire);
     if (value.meaning !== Form.flat) return { name, value: flattenWithin(wire) };
     const leaves = value.type === Type.array ? columnsOf(splitArray(value.content)) : leavesOf(value);
+    // Dotted names cannot show a structure that has nothing to store, unless it is an empty list.
+    if (leaves.length === 0 && (value.type === Type.entity || value.content !== "")) {
+      return { name, value: flattenWithin(joinValue({ ...value, meaning: 0 })) };
+    }
     return leaves.map((leaf) => ({ name: `${name}.${leaf.name}`, value: leaf.value }));
   });
 }

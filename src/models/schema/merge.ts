@@ -77,8 +77,10 @@ function mergeElements(stored: Bytes[], read: Bytes[], fresh: Bytes[], reindexin
   for (let i = read.length - 1; i >= 0; i--) if (!places.get(read[i]!)?.push(i)) places.set(read[i]!, [i]);
   const equals = fresh.map((element) => places.get(element)?.pop());
   const taken = new Set(equals);
+  const keepsPlaces =
+    fresh.length === read.length || (fresh.length > read.length && equals.every((from, i) => (from ?? i) === i));
   return fresh.map((element, i) => {
-    const from = equals[i] ?? (fresh.length === read.length && !taken.has(i) ? i : -1);
+    const from = equals[i] ?? (keepsPlaces && !taken.has(i) ? i : -1);
     return merge(stored[from], read[from], element, reindexing);
   });
 }

@@ -159,7 +159,12 @@ const isWithin = (degrees: unknown, limit: number): boolean =>
 export const GEO_POINT = scalar<GeoPoint>({
   expected: "{ latitude, longitude } in degrees",
   type: Type.geoPoint,
-  is: (value) => isRecord(value) && isWithin(value.latitude, 90) && isWithin(value.longitude, 180),
+  copy: ({ latitude, longitude }) => ({ latitude, longitude }),
+  is: (value) =>
+    isRecord(value) &&
+    Object.keys(value).length === 2 &&
+    isWithin(value.latitude, 90) &&
+    isWithin(value.longitude, 180),
   write: ({ latitude, longitude }) => joinGeoPoint(latitude, longitude),
   decode: ({ type, content }) => {
     if (type !== Type.geoPoint) return undefined;
@@ -172,7 +177,7 @@ export const GEO_POINT = scalar<GeoPoint>({
 const USER_FIELDS = { authDomain: "auth_domain", email: "email", userId: "user_id" } as const;
 const USER_NAMES = Object.entries(USER_FIELDS) as [keyof UserAccount, string][];
 
-export const USER = scalar<UserAccount>({
+export const USER: Codec<UserAccount> = scalar<UserAccount>({
   expected: "{ email, authDomain, userId? }",
   type: Type.entity,
   meaning: Meaning.user,
@@ -192,6 +197,7 @@ export const USER = scalar<UserAccount>({
     if (email === undefined || authDomain === undefined) return undefined;
     return userId === undefined ? { email, authDomain } : { email, authDomain, userId };
   },
+  copy: (user): UserAccount => USER.decode(USER.encode(user, false))!,
   keeps: () => false,
 });
 

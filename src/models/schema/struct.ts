@@ -1,7 +1,7 @@
 // The fields of a model or of a structure, checked and resolved.
 import { type Bytes, encodeUtf8 } from "../../protocol/bytes.js";
 import { misuse } from "../errors.js";
-import { nameFault } from "./any.js";
+import { ANY, nameFault } from "./any.js";
 import type { Codec } from "./codec.js";
 import { type FieldSpec, isIndexable, isStructure, type Structure } from "./field.js";
 
@@ -10,6 +10,7 @@ interface Placed extends Omit<FieldSpec, "type" | "indexed"> {
   readonly position: number;
   /** The property's name, in UTF-8. */
   readonly stored: Bytes;
+  readonly inColumns?: boolean;
   /** For a structure, whether anything in it is. */
   readonly indexed: boolean;
 }
@@ -42,13 +43,18 @@ export class Struct {
     for (const slot of this.slots) {
       this.byName.set(slot.name, slot);
       for (const stored of [slot.stored, ...(slot.formerly ?? []).map(encodeUtf8)]) {
-        const other = this.byStored.get(stored) ?? this.byFormer.get(stored);
+        const other = this.slotStoredAs(stored);
         if (other) throw misuse(`${setting.path}.${slot.name} is stored under the same name as ${other.name}.`);
         (stored === slot.stored ? this.byStored : this.byFormer).set(stored, slot);
       }
     }
     this.hasChecks = this.slots.some((slot) => slot.checks ?? slot.listChecks ?? slot.struct?.hasChecks);
     this.hasLayout = this.byFormer.size > 0 || this.slots.some((slot) => slot.struct);
+  }
+
+  /** By its present name or a former one. */
+  slotStoredAs(name: Bytes): Slot | undefined {
+    return this.byStored.get(name) ?? this.byFormer.get(name);
   }
 }
 
@@ -60,10 +66,12 @@ export function resolve(name: string, spec: FieldSpec | undefined, position: num
   if (fault) throw misuse(`In ${setting.path}, ${fault}.`);
   if (name.includes(".")) throw misuse(`${path} has a dot in its name. Rename it, and add .storedAs("${name}").`);
   if (spec.unique && !setting.isTop) throw misuse(`${path} is inside a structure, so it cannot be unique.`);
+  if (spec.unique && type === ANY) throw misuse(`${path} can be unique only with a type of its own, not p.any().`);
+  if (spec.compute && (spec.checks ?? spec.listChecks)) throw misuse(`${path} is computed, so it takes no check.`);
   if (spec.list && setting.inColumns) {
     throw misuse(`${path} is a list inside a list of structures. Declare that one with { embedded: true }.`);
   }
-  const placed = { ...rest, name, position, stored: encodeUtf8(spec.storedAs ?? name) };
+  const placed = { ...rest, name, position, inColumns: setting.inColumns, stored: encodeUtf8(spec.storedAs ?? name) };
   const mayIndex = setting.indexing !== "none" && asked !== false && isIndexable(type);
   if (!isStructure(type)) {
     return { ...placed, codec: type, indexed: mayIndex && (asked ?? (setting.indexing === "all" && !type.indexing)) };

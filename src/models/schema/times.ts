@@ -2,6 +2,7 @@
 import { isDate } from "node:util/types";
 import { isValidTimestamp, joinTimestamp, splitTimestamp, type Timestamp } from "../../data/time.js";
 import { numberIn, Type, type Value } from "../../data/value.js";
+import type { Codec } from "./codec.js";
 import { scalar } from "./scalars.js";
 
 const DAY_SECONDS = 86_400;
@@ -44,6 +45,7 @@ export const TIMESTAMP = scalar<Date>({
   write: (date) => joinTimestamp(fromMillis(date.getTime())),
   decode: decoder(toDate),
   keeps: (content) => splitTimestamp(content).nanos % 1e6 === 0,
+  copy: (date) => new Date(date.getTime()),
   at: atMicros,
 });
 
@@ -62,7 +64,7 @@ export const DATE = scalar<string>({
   coerce: (operand) => (isDate(operand) && operand.getTime() % (DAY_SECONDS * 1000) === 0 ? toDay(operand) : operand),
 });
 
-export const TIME = scalar<string>({
+export const TIME: Codec<string> = scalar<string>({
   expected: 'a time such as "09:30:20"',
   type: Type.timestamp,
   is: (value) => typeof value === "string" && TIME_OF_DAY.test(value),
@@ -74,6 +76,7 @@ export const TIME = scalar<string>({
     });
   },
   decode: decoder(toTimeOfDay),
+  copy: (time) => TIME.decode(TIME.encode(time, false))!,
   keeps: (content) => Math.floor(splitTimestamp(content).seconds / DAY_SECONDS) === 0,
   at: (micros) => toTimeOfDay({ seconds: Math.floor(micros / 1e6), nanos: (micros % 1e6) * 1000 }),
   coerce: (operand) =>

@@ -2,6 +2,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Clock } from "../../protocol/clock.js";
 import type { Issue } from "../errors.js";
+import { ANY } from "./any.js";
 import { isRecord, mismatch } from "./codec.js";
 import type { Check } from "./field.js";
 import type { Slot, Struct } from "./struct.js";
@@ -38,11 +39,7 @@ export class Validation {
     if (!slot.list) return this.#acceptOne(slot, value, path);
     if (value === undefined) return [];
     if (!Array.isArray(value)) return this.report(path, mismatch("a list", value));
-    return Array.from(value, (element, i) =>
-      Array.isArray(element) && !slot.struct && slot.codec.indexing !== "never"
-        ? this.report(`${path}[${i}]`, "a list cannot hold another list")
-        : this.#acceptOne(slot, element, `${path}[${i}]`),
-    );
+    return Array.from(value, (element, i) => this.#acceptOne(slot, element, `${path}[${i}]`));
   }
 
   #acceptOne(slot: Slot, value: unknown, path: string): unknown {
@@ -52,8 +49,11 @@ export class Validation {
         ? this.accept(slot.struct, value, `${path}.`)
         : this.report(path, mismatch("an object", value));
     }
+    if (slot.codec === ANY && (slot.list ?? slot.inColumns) && Array.isArray(value)) {
+      return this.report(path, "a list cannot hold another list");
+    }
     const fault = slot.codec.fault(value, slot.indexed);
-    return fault === undefined ? value : this.report(path, fault);
+    return fault === undefined ? (slot.codec.copy ? slot.codec.copy(value) : value) : this.report(path, fault);
   }
 
   /** Runs the checks on accepted values, and replaces each value with what its checks give. */

@@ -3,7 +3,8 @@ import { committedKeys } from "../../messages/replies.js";
 import { commitRequest, mutation } from "../../messages/requests.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { Call } from "../../protocol/call.js";
-import { isOutcomeUnknown, StatusError } from "../../protocol/status.js";
+import { MAX_REQUEST_BYTES } from "../../protocol/datastore.js";
+import { invalidArgument, isOutcomeUnknown, StatusError } from "../../protocol/status.js";
 import { UnknownOutcomeError } from "../errors.js";
 import { decodeKey, encodeKey } from "../key.js";
 import type { Caller } from "../scope.js";
@@ -38,13 +39,16 @@ export async function commit(
 ): Promise<Bytes[]> {
   const { partition, cache: sharedCache } = connection.options;
   const mutations = writes.map((write) => mutation(write.operation, resultOf(write) ?? write.key));
+  const request = commitRequest(partition, mode, mutations);
+  if (request.length > MAX_REQUEST_BYTES) {
+    throw invalidArgument(`The writes take ${request.length} bytes, and one commit may have ${MAX_REQUEST_BYTES}.`);
+  }
   const existing = writes.filter(({ isComplete }) => isComplete);
   // The shared cache never records that an entity is absent, so one with a new id needs no lock.
   const toLock = sharedCache ? existing.flatMap(({ shared, key }) => (shared ? key : [])) : [];
   let locks = toLock.length > 0 ? await sharedCache?.lock(toLock) : undefined;
   for (const { key } of existing) cache.beginWrite(key);
   try {
-    const request = commitRequest(partition, mode, mutations);
     const reply = await connection.call("commit", request, callers, new Call(locks?.deadline));
     const completed = existing.length < writes.length ? committedKeys(reply) : [];
     return writes.map((write, i) => {

@@ -27,7 +27,10 @@ export async function run<T>(connection: Connection, work: () => T, options: Run
   const session = new RunSession(connection, cache);
   const partition = namespace === undefined ? home : inNamespace(home, namespace);
   try {
-    return await inScope({ session, partition, observers: currentObservers(), turn: undefined }, work);
+    return await inScope(
+      { session, partition, observers: currentObservers(), turn: undefined, isReadOnly: false },
+      work,
+    );
   } finally {
     await session.settle();
     // Timers and streams that the run has started may go on for ever, and would never see others' writes.

@@ -6,11 +6,13 @@ import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import type { DatastoreMethod } from "../../protocol/datastore.js";
 import { detach } from "../bytes.js";
+import { misuse } from "../errors.js";
 import { decodeKey, encodeKey } from "../key.js";
-import { type Actor, type Caller, inScope, type Observer, type Turn } from "../scope.js";
+import { type Actor, type Caller, inScope, type Observer } from "../scope.js";
 import { Batcher, type Job } from "./batcher.js";
 import type { Write } from "./commit.js";
 import type { Connection } from "./connection.js";
+import { Lines } from "./lines.js";
 import { RequestCache, type Stored } from "./request-cache.js";
 
 const MAX_ALLOCATED_KEYS = 500;
@@ -33,8 +35,7 @@ export abstract class Session {
   readonly cache: RequestCache;
   readonly #gets = new Batcher<Get, Stored>(MAX_LOOKUP_KEYS, (jobs) => this.#load(jobs));
   #allocations: Batcher<{ key: Bytes; caller: Caller }, Bytes> | undefined;
-  /** For each key that is being written, the end of the last write in line. */
-  readonly #turns = new Map<Bytes, Promise<unknown>>();
+  readonly #lines = new Lines();
   #unfinished = 0;
   #onIdle: (() => void) | undefined;
 
@@ -70,9 +71,9 @@ export abstract class Session {
     return read;
   }
 
-  /** A get for the library's own use. It waits for no write, and passes the shared cache by. */
+  /** A get for the library's own use. It waits for no write, and no cache but a transaction's answers it. */
   readOwn(key: Bytes, kind: string, caller: Caller): Promise<Stored> {
-    return this.get({ key, kind, local: true, shared: false, caller });
+    return this.get({ key, kind, local: this.cacheName === "transaction", shared: false, caller });
   }
 
   async #load(jobs: readonly Job<Get, Stored>[]): Promise<void> {
@@ -114,23 +115,20 @@ export abstract class Session {
     return this.#allocations.add({ key, caller }, key.length + 4);
   }
 
-  /**
-   * Runs a write once the earlier ones to its key have ended. A write that a hook makes to the very key that called the
-   * hook goes ahead at once. `key` is nothing for a write that has no key yet.
-   */
+  /** Runs a write in its turn. `key` is nothing for one that has no key yet. */
   inTurn<T>(actor: Actor, key: Bytes | undefined, work: () => Promise<T>): Promise<T> {
-    const isInLine = key !== undefined && !this.#holds(actor.turn, key);
-    const start = isInLine ? () => inScope({ ...actor, turn: { session: this, key, outer: actor.turn } }, work) : work;
-    const earlier = isInLine ? this.#turns.get(key) : undefined;
-    const running = earlier ? earlier.then(start, start) : start();
-    if (isInLine) this.#turns.set(key, running);
+    if (actor.isReadOnly) throw misuse("This transaction is read-only.");
+    if (key === undefined) return this.track(work());
+    return this.track(this.#lines.join(key, actor.turn, (turn) => inScope({ ...actor, turn }, work)));
+  }
+
+  /** Keeps the session from ending before some work. Nobody else handles what it gives, so an ignored failure is reported. */
+  track<T>(work: Promise<T>): Promise<T> {
     this.#unfinished++;
     const end = (): void => {
-      if (isInLine && this.#turns.get(key) === running) this.#turns.delete(key);
       if (--this.#unfinished === 0) this.#onIdle?.();
     };
-    // The caller gets a promise that nobody else handles, so that a failure which it ignores is reported.
-    return running.then(
+    return work.then(
       (result) => (end(), result),
       (error: unknown) => {
         end();
@@ -139,13 +137,9 @@ export abstract class Session {
     );
   }
 
-  #holds(turn: Turn | undefined, key: Bytes): boolean {
-    return turn !== undefined && ((turn.session === this && turn.key === key) || this.#holds(turn.outer, key));
-  }
-
-  /** What a get has to wait for, to see the writes that were started before it. A hook never waits: two could forever. */
-  writesBefore({ turn }: Actor, key: Bytes): Promise<unknown> | undefined {
-    return turn?.session === this ? undefined : this.#turns.get(key)?.catch(() => {});
+  /** What a read has to wait for, to see the writes that were started before it. A hook never waits: two could for ever. */
+  writesBefore({ turn }: Actor, key?: Bytes): Promise<unknown> | undefined {
+    return turn?.lines === this.#lines ? undefined : this.#lines.ended(key);
   }
 
   /** Waits for the writes that were started and not awaited. */

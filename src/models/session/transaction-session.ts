@@ -3,8 +3,7 @@ import { CommitMode, ReadOptions, rollbackRequest } from "../../messages/request
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import type { DatastoreMethod } from "../../protocol/datastore.js";
-import { UnsentError } from "../../protocol/status.js";
-import { misuse } from "../errors.js";
+import { hasStatus, misuse } from "../errors.js";
 import type { Caller } from "../scope.js";
 import { commit, resultOf, type Write } from "./commit.js";
 import type { Stored } from "./request-cache.js";
@@ -19,19 +18,20 @@ export class TransactionSession extends Session {
   writeCount = 0;
   /** The server's id, once it has given one. */
   id: Bytes | undefined = undefined;
+  /** Whether one of its own calls was aborted, so that another attempt may do better. */
+  hasLost = false;
   /** Set if the attempt may not commit, to what it then throws. */
-  doom: { readonly error: unknown } | undefined = undefined;
+  doom: Error | undefined = undefined;
   readonly #writes = new Map<Bytes, Write>();
   /** Settles when the read that is to begin the transaction has its answer. */
   #beginning: Promise<unknown> | undefined;
   #isOver = false;
-  #needsRollback = true;
+  #hasEnded = false;
 
   /** @param options The encoded TransactionOptions. */
   constructor(
     readonly outside: RunSession,
     private readonly options: Bytes,
-    private readonly readOnly: boolean,
   ) {
     super(outside.connection, true);
   }
@@ -48,14 +48,15 @@ export class TransactionSession extends Session {
   ): Promise<Bytes> {
     while (this.#beginning) await this.#beginning;
     this.checkOpen();
-    if (this.id) return this.connection.call(method, request(ReadOptions.transaction(this.id)), callers, call);
-    const first = this.connection.call(method, request(ReadOptions.newTransaction(this.options)), callers, call);
-    this.#beginning = first
+    const options = this.id ? ReadOptions.transaction(this.id) : ReadOptions.newTransaction(this.options);
+    const read = this.#watch(this.connection.call(method, request(options), callers, call));
+    if (this.id) return read;
+    this.#beginning = read
       .then((reply) => (this.id = transactionOfRead(reply)))
       .catch(() => {})
       .finally(() => (this.#beginning = undefined));
     await this.#beginning;
-    return first;
+    return read;
   }
 
   override get(get: Get): Promise<Stored> {
@@ -89,7 +90,7 @@ export class TransactionSession extends Session {
   }
 
   async write(write: Write): Promise<Bytes> {
-    this.checkWritable();
+    this.checkOpen();
     const key = write.isComplete ? write.key : await this.allocate(write.key, write.caller);
     this.add({ ...write, key, isComplete: true });
     return key;
@@ -97,29 +98,31 @@ export class TransactionSession extends Session {
 
   /** Takes a write with a complete key, in place of any earlier one to that key. */
   add(write: Write): void {
-    this.checkWritable();
+    this.checkOpen();
     this.#writes.set(write.key, write);
     this.writeCount++;
-  }
-
-  checkWritable(): void {
-    this.checkOpen();
-    if (this.readOnly) throw misuse("This transaction is read-only.");
   }
 
   async commit(caller: Caller): Promise<void> {
     await this.settle();
     await this.#end();
-    if (this.doom) throw this.doom.error;
+    if (this.doom) throw this.doom;
     const writes = [...this.#writes.values()];
     if (!this.id && writes.length === 0) return;
     const mode = this.id ? CommitMode.transaction(this.id) : CommitMode.singleUse;
     const callers = [caller, ...writes.map((write) => write.caller)];
+    await this.#watch(commit(this.connection, this.outside.cache, mode, writes, callers), true);
+  }
+
+  async #watch<T>(call: Promise<T>, isCommit = false): Promise<T> {
     try {
-      await commit(this.connection, this.outside.cache, mode, writes, callers);
+      return await call;
     } catch (error) {
-      // Google asks for a rollback after a failed commit. On Kindred, any commit that arrives ends its transaction.
-      this.#needsRollback = this.connection.options.peer === "google" || error instanceof UnsentError;
+      if (hasStatus(error, "ABORTED")) {
+        this.hasLost = true;
+        // Google asks for a rollback after any failed commit. On Kindred, one that has lost has ended.
+        this.#hasEnded = isCommit && this.connection.options.peer !== "google";
+      }
       throw error;
     }
   }
@@ -127,7 +130,7 @@ export class TransactionSession extends Session {
   /** Never throws: a transaction that is not rolled back expires. */
   async rollback(caller: Caller): Promise<void> {
     await this.#end();
-    if (!this.id || !this.#needsRollback) return;
+    if (!this.id || this.#hasEnded) return;
     const { connection } = this;
     await connection.call("rollback", rollbackRequest(connection.options.partition, this.id), [caller]).catch(() => {});
   }
