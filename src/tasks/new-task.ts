@@ -13,7 +13,7 @@ const MAX_URL_LENGTH = 2083;
 const MAX_DEADLINE_SECONDS = 86_415;
 
 const METHODS = ["POST", "GET", "HEAD", "PUT", "DELETE", "PATCH", "OPTIONS"];
-const METHODS_WITH_BODY = ["POST", "PUT", "PATCH"];
+export const METHODS_WITH_BODY = ["POST", "PUT", "PATCH"];
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const CONTROL = /[\0-\x08\x0a-\x1f\x7f]/;
 

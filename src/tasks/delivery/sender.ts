@@ -3,9 +3,10 @@ import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https from "node:https";
 import { toBuffer } from "../../protocol/bytes.js";
 import { messageOf } from "../../protocol/status.js";
+import { checkTask, METHODS_WITH_BODY } from "../new-task.js";
 import type { Delivery, Outcome } from "../setting.js";
 import type { Task } from "../task.js";
-import { headersOf, NAMESPACE_HEADER } from "./headers.js";
+import { headersOf, namespaceOf } from "./headers.js";
 import { sign, SIGNATURE_HEADER } from "./signature.js";
 import { lookupTarget, type Targets } from "./targets.js";
 
@@ -53,20 +54,22 @@ export class Sender {
   }
 
   #request(task: Task, service: string | undefined): ClientRequest {
-    // The flags may have changed since the task was added.
-    const { protocol, hostname, port, pathname, search } = this.targets.resolve(task.url!, service);
+    // An import can store a task unchecked, and the flags may have changed since one was added.
+    checkTask(task);
+    const { protocol, host, hostname, port, pathname, search } = this.targets.resolve(task.url!, service);
     const { queue, name, method = "POST" } = task;
     const path = pathname + search;
     const body = toBuffer(task.body);
     const headers = headersOf(task);
+    headers.push("Host", host);
+    if (METHODS_WITH_BODY.includes(method)) headers.push("Content-Length", String(body.length));
     if (this.secret !== undefined) {
-      const namespace = String(headers[NAMESPACE_HEADER] ?? "");
-      const seconds = Math.floor(Date.now() / 1000);
-      headers[SIGNATURE_HEADER] = sign(this.secret, seconds, { method, path, queue, name, namespace, body });
+      const parts = { method, path, queue, name, namespace: namespaceOf(task), body };
+      headers.push(SIGNATURE_HEADER, sign(this.secret, Math.floor(Date.now() / 1000), parts));
     }
     const agent = protocol === "https:" ? this.#https : this.#http;
-    const host = hostname.replace(/^\[|\]$/g, "");
-    return http.request({ agent, protocol, host, port, method, path, headers }).end(body);
+    const address = hostname.replace(/^\[|\]$/g, "");
+    return http.request({ agent, protocol, host: address, port, method, path, headers }).end(body);
   }
 }
 

@@ -1,6 +1,7 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 
 export const SIGNATURE_HEADER = "X-Kindred-Signature";
+export const NAMESPACE_HEADER = "X-AppEngine-Current-Namespace";
 export const SECRET_VARIABLE = "KINDRED_TASK_SECRET";
 
 /** How far a signature's time may lie from the handler's. */
@@ -56,7 +57,7 @@ export function verifyTaskRequest(
       // A queue sends one of each pair, so a second one that was slipped in spoils the signature.
       queue: header("X-AppEngine-QueueName") + header("X-CloudTasks-QueueName"),
       name: header("X-AppEngine-TaskName") + header("X-CloudTasks-TaskName"),
-      namespace: header("X-AppEngine-Current-Namespace"),
+      namespace: header(NAMESPACE_HEADER),
       body,
     }),
   );
