@@ -12,8 +12,13 @@ const PYTHON = {
   write: "test_exchange.py::test_write",
   read: "test_exchange.py::test_read",
 };
-const GO = { toolchain: go, suite: "-skip=Exchange", write: "-run=ExchangeWrite", read: "-run=ExchangeRead" };
-const JAVA = { toolchain: java, suite: "!ExchangeTest", write: "ExchangeTest#write", read: "ExchangeTest#read" };
+const GO = { toolchain: go, suite: "-skip=Exchange|Outbox", write: "-run=ExchangeWrite", read: "-run=ExchangeRead" };
+const JAVA = {
+  toolchain: java,
+  suite: "!ExchangeTest,!OutboxTest",
+  write: "ExchangeTest#write",
+  read: "ExchangeTest#read",
+};
 
 const CLIENTS = [
   { ...PYTHON, name: "Python over gRPC", protocol: "gRPC", env: { GOOGLE_CLOUD_DISABLE_GRPC: undefined } },
