@@ -95,7 +95,8 @@ function runNodeRequest<Request extends IncomingMessage>(
     { verb, url, traceparent: headers[TRACEPARENT_HEADER], route, status },
     async () => {
       // Its "data" and "end" come from the socket, which is older than the run, and their listeners would be outside it.
-      request.emit = AsyncResource.bind(request.emit.bind(request));
+      const [run, emit] = [new AsyncResource("KindredRequest"), request.emit.bind(request)];
+      request.emit = (...args: Parameters<typeof emit>) => run.runInAsyncScope(emit, undefined, ...args);
       await start();
       await closed;
     },

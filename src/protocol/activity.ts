@@ -52,6 +52,7 @@ export interface QueryActivity {
 
 /** What a commit changed in one kind. */
 export interface KindActivity {
+  readonly namespace: string;
   readonly kind: string;
   /** Entities created or deleted. */
   readonly whole: number;

@@ -47,11 +47,20 @@ export class SumsByPath extends Map<string, PathSums> {
   }
 }
 
-interface Held {
-  readonly name: Fingerprint;
-  readonly request: RecordedRequest;
-  bytes: number;
+class Held extends RecordedRequest {
+  bytes = REQUEST_BYTES;
+
+  constructor(
+    readonly name: Fingerprint,
+    serial: number,
+    start: number,
+  ) {
+    super(serial, "request", start);
+  }
 }
+
+/** A Map is much quicker with small integers. Two names that share one can only split a request, and seldom do. */
+const slotOf = (name: Fingerprint): number => name & 0x3fffffff;
 
 export class Archive {
   readonly since = Date.now();
@@ -62,7 +71,7 @@ export class Archive {
   readonly looseCalls: Ring<RecordedCall>;
   readonly #looseSums = this.sums.of().byCall;
   readonly #held: Ring<Held>;
-  readonly #open = new Map<Fingerprint, Held>();
+  readonly #open = new Map<number, Held>();
   readonly #maxRequestBytes: number;
   #serial = 0;
 
@@ -74,15 +83,15 @@ export class Archive {
       (maxBytes * 3) / 4,
       ({ bytes }) => bytes,
       (held) => {
-        if (this.#open.get(held.name) === held) this.#open.delete(held.name);
-        this.sums.add(held.request);
+        if (this.#open.get(slotOf(held.name)) === held) this.#open.delete(slotOf(held.name));
+        this.sums.add(held);
       },
     );
   }
 
   /** From the oldest. */
   get requests(): RecordedRequest[] {
-    return Array.from(this.#held, ({ request }) => request);
+    return [...this.#held];
   }
 
   add(call: RecordedCall, membership: Membership | undefined): void {
@@ -93,34 +102,32 @@ export class Archive {
       return this.looseCalls.push(call);
     }
     const name = fingerprint(membership.name);
-    let held = this.#open.get(name);
-    if (!held || isOver(held.request, call.start)) held = this.#begin(name, call.start);
-    const { request } = held;
+    let request = this.#open.get(slotOf(name));
+    if (request?.name !== name || isOver(request, call.start)) request = this.#begin(name, call.start);
     request.traceId ??= membership.traceId;
     if (membership.path !== undefined) request.path ??= copyName(routeOf(membership.path));
     const bytes = sizeOf(call);
-    const hasRoom = request.calls.length < MAX_STEPS && held.bytes + bytes <= this.#maxRequestBytes;
+    const hasRoom = request.calls.length < MAX_STEPS && request.bytes + bytes <= this.#maxRequestBytes;
     const wasWhole = !request.omitted;
     request.add(call, hasRoom && wasWhole);
-    if (wasWhole) this.#grow(held, hasRoom ? bytes : 4 * REQUEST_BYTES);
+    if (wasWhole) this.#grow(request, hasRoom ? bytes : 4 * REQUEST_BYTES);
   }
 
   /** Joins what an application knows of a request to its calls. Requires a report whose strings are safe to keep. */
   addReport(report: AppReport, bytes: number): void {
     const name = fingerprint(report.request);
-    let held = this.#open.get(name);
-    if (!held || held.request.app) held = this.#begin(name, report.start);
-    const { request } = held;
+    let request = this.#open.get(slotOf(name));
+    if (request?.name !== name || request.app) request = this.#begin(name, report.start);
     const fits = bytes <= this.#maxRequestBytes;
     request.app = fits ? report : { ...report, calls: [], fetches: [], cacheHits: [], blindReads: [] };
     request.traceId ??= report.traceId;
     request.path = report.path ?? request.path;
-    this.#grow(held, fits ? bytes : REQUEST_BYTES);
+    this.#grow(request, fits ? bytes : REQUEST_BYTES);
   }
 
   #begin(name: Fingerprint, start: number): Held {
-    const held = { name, request: new RecordedRequest(++this.#serial, "request", start), bytes: REQUEST_BYTES };
-    this.#open.set(name, held);
+    const held = new Held(name, ++this.#serial, start);
+    this.#open.set(slotOf(name), held);
     this.#held.push(held);
     return held;
   }

@@ -11,7 +11,8 @@ import type {
 } from "../protocol/activity.js";
 import { toBytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
-import type { Place, RecordedCall, RecordedChange, RecordedIndex, RecordedQuery } from "./record.js";
+import { TASK_NAMESPACE } from "../protocol/tasks.js";
+import type { Fingerprint, Place, RecordedCall, RecordedChange, RecordedIndex, RecordedQuery } from "./record.js";
 import { copyName, fingerprint } from "./scrub.js";
 
 /** The most that one record lists. */
@@ -48,16 +49,18 @@ export function distil(
     found: activity?.found,
     transaction,
     sees: activity?.sees,
-    keys: compared?.slice(0, MAX_KEYS).map(({ partition, path }) => fingerprint(path, fingerprint(partition.id))),
-    group: first && fingerprint(groupOf(first.path), fingerprint(first.partition.id)),
+    keys: compared && (compared.length > MAX_KEYS ? compared.slice(0, MAX_KEYS) : compared).map(fingerprintOf),
+    group: first && fingerprintOf({ ...first, path: groupOf(first.path) }),
     query,
-    changes: activity?.changes?.slice(0, MAX_KINDS).map(distilChange),
+    changes: activity?.changes?.filter(isUsers).slice(0, MAX_KINDS).map(distilChange),
     serial: 0,
     spanId: undefined,
     turn: undefined,
     values: undefined,
   };
 }
+
+const fingerprintOf = ({ partition, path }: TouchedKey): Fingerprint => fingerprint(path, fingerprint(partition.id));
 
 export function transactionOf(id: Activity["transaction"]): RecordedCall["transaction"] {
   return id === undefined ? undefined : id.length && fingerprint(typeof id === "string" ? id : toBytes(id));
@@ -170,6 +173,9 @@ function compositeOf(index: CompositeIndex): RecordedIndex {
   }
   return copy;
 }
+
+/** What tasks index is not for users to choose. */
+const isUsers = ({ namespace }: KindActivity): boolean => namespace !== TASK_NAMESPACE;
 
 function distilChange(change: KindActivity): RecordedChange {
   const { kind, whole, updated, width, byProperty, byComposite, dropped } = change;

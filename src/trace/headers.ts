@@ -15,17 +15,12 @@ export interface SpanIds {
   readonly sampled: boolean;
 }
 
-const TRACEPARENT =
-  /^(?:00-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}|(?!00|ff)[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}(?:-.{0,99})?)$/;
+const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})[\da-f]{32}-(?!0{16})[\da-f]{16}-[\da-f]{2}(?:(?<!^00.*)-.{0,99})?$/;
 
 /** Gives nothing for a header that W3C Trace Context says to ignore. */
 export function readTraceparent(header: unknown): SpanIds | undefined {
   if (typeof header !== "string" || !TRACEPARENT.test(header)) return undefined;
-  const traceId = header.slice(3, 35);
-  const spanId = header.slice(36, 52);
-  return traceId === "0".repeat(32) || spanId === "0".repeat(16)
-    ? undefined
-    : { traceId, spanId, sampled: parseInt(header[54]!, 16) % 2 === 1 };
+  return { traceId: header.slice(3, 35), spanId: header.slice(36, 52), sampled: "13579bdf".includes(header[54]!) };
 }
 
 export function headerOf({ requestMetadata }: Call, name: string): string | undefined {

@@ -19,6 +19,7 @@ import {
 import type { TraceOptions } from "./options.js";
 import type { RecordedCall } from "./record.js";
 import { copyName, copyText } from "./scrub.js";
+import { now } from "./time.js";
 
 const DEFAULT_MIB = 16;
 const MAX_MIB = 1024;
@@ -66,8 +67,9 @@ export class Recorder {
   /** Puts it on the timeline of the request that `call`'s headers name. */
   addServiceCall(call: Call, { name, startMicros, count = 0, found, error, transaction }: ServiceCall): void {
     if (!this.isOn) return;
-    const end = wallMicros() / 1000;
-    const bare = distil(copyName(name), NOTHING, startMicros / 1000, end, error && copyName(error), false);
+    const end = now();
+    const start = end - (wallMicros() - startMicros) / 1000;
+    const bare = distil(copyName(name), NOTHING, start, end, error && copyName(error), false);
     const record = { ...bare, count, found, transaction: transactionOf(transaction) };
     const ids = readTraceparent(call.requestMetadata?.[TRACEPARENT_HEADER]);
     this.#keep(record, membershipOf(call, ids), ids);
@@ -82,7 +84,7 @@ export class Recorder {
     return (request, call) => {
       call.activity = call.bill = undefined;
       if (this.isOn ? call.isBrowsing : !headerOf(call, ECHO_HEADER)) return datastore[method](request, call);
-      const start = wallMicros() / 1000;
+      const start = now();
       const replying = datastore[method](request, call);
       // These run before the caller's own handlers, and add no step to its wait.
       replying.then(
@@ -94,7 +96,7 @@ export class Recorder {
   }
 
   #note(name: string, call: Call, start: number, request: Uint8Array, reply: Bytes | undefined, error: unknown): void {
-    const end = wallMicros() / 1000;
+    const end = now();
     const ids = readTraceparent(call.requestMetadata?.[TRACEPARENT_HEADER]);
     const membership = membershipOf(call, ids);
     const echoes = headerOf(call, ECHO_HEADER) !== undefined;
@@ -117,7 +119,8 @@ export class Recorder {
 
   #keep(record: RecordedCall, membership: Membership | undefined, ids: SpanIds | undefined): void {
     if (membership || record.transaction) record.turn = this.#currentTurn();
-    record.spanId = ids?.spanId;
+    // Only an application that names its requests reports on their calls.
+    if (ids && membership?.name !== ids.traceId) record.spanId = ids.spanId;
     this.archive.add(record, membership);
   }
 

@@ -15,5 +15,5 @@ export function perMillion({ cost }: Billed): string {
   const [classic, current] = [cost.classic, cost.current].map((dollars) =>
     (dollars * 1e6).toLocaleString("en-US", { style: "currency", currency: "USD" }),
   );
-  return `${classic} a million times at 2013's prices, and ${cost.current > 0 ? current : "nothing"} at today's`;
+  return `${classic} per million requests at 2013's prices, and ${cost.current > 0 ? current : "nothing"} at today's`;
 }

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { fromJson, toBinary } from "@bufbuild/protobuf";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Call } from "../../src/protocol/call.js";
 import { Datastore } from "../../src/protocol/generated/full/google/datastore/v1/datastore_pb.js";
 import { serveInstance } from "../../src/server/server.js";
@@ -27,7 +27,7 @@ async function start(options = {}) {
     instance.recorder.clear();
     return before - used();
   }
-  return { api: apiOf(server.hostPort), send, heldBytes };
+  return { api: apiOf(server.hostPort), send, heldBytes, instance };
 }
 
 const one = { keys: [key("User", "ann")] };
@@ -61,12 +61,13 @@ test("an endless request keeps its first calls, and counts the rest", async () =
 });
 
 test("a name that comes back after a long silence begins a new request", async () => {
-  const { api, send } = await start();
+  const { api, send, instance } = await start();
   await send("lookup", one, { "kindred-request": "ticket" });
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 120_000, shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
-  await send("lookup", one, { "kindred-request": "ticket" });
-  expect(await api.list()).toMatchObject([{ calls: 1 }, { calls: 1 }]);
+  const [first] = instance.recorder.archive.requests[0].calls;
+  for (const seconds of [30, 120]) {
+    instance.recorder.archive.add({ ...first, start: first.start + seconds * 1000 }, { name: "ticket" });
+  }
+  expect(await api.list()).toMatchObject([{ calls: 1 }, { calls: 2 }]);
 });
 
 test.each([false, true])("wide calls stay within the size, with traceValues %s", async (traceValues) => {

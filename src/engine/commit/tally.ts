@@ -19,6 +19,7 @@ export class Tally implements KindActivity {
   dropped: Set<string> | undefined = undefined;
 
   constructor(
+    readonly namespace: string,
     readonly kind: string,
     private readonly indexes: KindIndexes,
     private readonly rules: Rules,

@@ -123,7 +123,7 @@ async function writeKind(context: Context, batch: Batch, changes: readonly Chang
   const indexes = await context.indexes.catalogue.of(batch, partition, kind);
   const writer = new IndexWriter(batch, partition, kind, indexes);
   const table = entityTable(partition);
-  const tally = new Tally(kind, indexes, context.rules);
+  const tally = new Tally(partition.namespaceId, kind, indexes, context.rules);
   for (let i = 0; i < changes.length; i++) {
     if (i % STRIDE === STRIDE - 1 && call.isPauseDue()) await call.pause();
     const { key, record, before, after, width } = changes[i]!;

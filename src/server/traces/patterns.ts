@@ -1,8 +1,9 @@
 // Runs the built-in patterns. A request chooses one by its number, and has no other say.
-import { detached } from "../../models/scope.js";
+import { detached, suspendScopes } from "../../models/scope.js";
 import type { Call } from "../../protocol/call.js";
 import { StatusError } from "../../protocol/status.js";
 import { measure, type Measurement } from "../../trace/app/measure.js";
+import { library } from "../../trace/app/opened.js";
 import { CATALOGUE, GAUGES, type Entry } from "../../trace/patterns/catalogue.js";
 import type { Findings, Scratch } from "../../trace/patterns/library.js";
 import type { PatternRun, RequestTrace } from "../../trace/report.js";
@@ -30,7 +31,7 @@ export async function runPattern(given: string, call: Call): Promise<PatternRun>
   try {
     return await running;
   } finally {
-    waiting--;
+    if (--waiting === 0 && !library.hasOpened) suspendScopes();
   }
 }
 

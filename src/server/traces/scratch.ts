@@ -48,7 +48,10 @@ export async function withScratch<T>(sharedCache: boolean, work: (scratch: Scrat
         const server = createServer((_, response) => setTimeout(() => response.end("ok"), ms));
         servers.push(server.listen(0, "127.0.0.1"));
         await once(server, "listening");
-        return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+        const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+        // The first fetch of a process loads its code, which would count against the first example.
+        await (await fetch(origin)).text();
+        return origin;
       },
     });
   } finally {

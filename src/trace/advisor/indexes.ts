@@ -67,10 +67,7 @@ function unindex(kind: string, names: readonly string[], writes: number, price: 
     fix:
       "Unless a rarer query needs them, leave them unindexed: exclude_from_indexes in Google's clients. " +
       "The console can still scan for an unindexed value.",
-    code: names
-      .slice(0, 3)
-      .map((name) => `${identifier(name)}: p.string(), // whatever its type, without .indexed()`)
-      .join("\n"),
+    code: `${identifier(names[0]!)}: p.string(), // or whatever its type is, with no .indexed()`,
     saving: saving({ classic: { writes } }),
     steps,
   };

@@ -88,7 +88,7 @@ export function* relatedWrites({ calls }: Scene): Iterable<Advice> {
   /** Why two writes seem to be parts of one change. */
   function linkOf(first: CallEvent, second: CallEvent): string | undefined {
     if (isLoneTask(first)) return undefined;
-    if (isLoneTask(second)) return precedes(first, second) ? "an entity, and then a task" : undefined;
+    if (isLoneTask(second)) return precedes(first, second) ? "an entity with its task" : undefined;
     if (keyOf(first) === keyOf(second)) return undefined;
     const isSameKind = first.call.kinds[0] === second.call.kinds[0];
     // Whoever uses transactions has usually chosen their bounds. Two that each change one of a kind look like a transfer.
@@ -110,7 +110,7 @@ export function* relatedWrites({ calls }: Scene): Iterable<Advice> {
     pattern: 8,
     title: `Write ${listed(kinds)} in one transaction`,
     problem:
-      `${events.length} separate calls wrote ${pairs[0]!.link}, with no transaction around them. A failure between them ` +
+      `${events.length} separate calls wrote ${listed([...new Set(pairs.map(({ link }) => link))])}, with no transaction around them. A failure between them ` +
       "leaves the change half made, and a concurrent request can undo it. The cost is wrong data.",
     fix: "Read and write them in one transaction. A task that is added in it exists exactly if it commits.",
     code: "await transaction(async () => {\n  // the gets, the puts, and any task's enqueue()\n});",

@@ -1,8 +1,8 @@
 // Hears of each `fetch` from Node's diagnostics channels. Nothing is patched, and no request is changed.
 import { subscribe } from "node:diagnostics_channel";
-import { wallMicros } from "../../protocol/clock.js";
 import type { AppFetch } from "../record.js";
 import { routeOf } from "../scrub.js";
+import { now } from "../time.js";
 
 const PAGING = /[?&][^=&]*(?:cursor|page|after|next|offset|continuation|marker)[^=&]*=/i;
 
@@ -28,7 +28,7 @@ export function hearFetches(listeners: () => readonly FetchListener[]): void {
     const { request } = message as Message;
     const { method: verb, origin = "", path } = request;
     const url = String(origin).replace(/\/$/, "") + routeOf(path);
-    const fetch = { verb, url, paged: PAGING.test(path), start: wallMicros() / 1000, ms: undefined };
+    const fetch = { verb, url, paged: PAGING.test(path), start: now(), ms: undefined };
     underWay.set(request, fetch);
     for (const listener of interested) listener.onFetch(fetch);
   });
@@ -37,7 +37,7 @@ export function hearFetches(listeners: () => readonly FetchListener[]): void {
       const { request, response } = message as Message;
       const fetch = underWay.get(request);
       if (!fetch) return;
-      fetch.ms = Math.max(wallMicros() / 1000 - fetch.start, 0);
+      fetch.ms = Math.max(now() - fetch.start, 0);
       if (response) fetch.status = response.statusCode;
     });
   }

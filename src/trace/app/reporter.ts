@@ -62,6 +62,7 @@ export class Reporter {
     try {
       if (waiting.length === 0 || (await this.deliver(waiting.map((report) => report())))) return;
       this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + PAUSE_MS);
+      this.#waiting = [];
     } catch {
       // The application hears of a server that is away from its own calls.
     }

@@ -2,10 +2,10 @@
 import { currentObservers, type FieldSummary, type Observer } from "../../models/scope.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
-import { wallMicros } from "../../protocol/clock.js";
 import type { DatastoreMethod } from "../../protocol/datastore.js";
 import { MAX_SITES, MAX_STEPS, MIN_PROJECTED_ENTITIES } from "../limits.js";
 import type { AppReport } from "../record.js";
+import { now } from "../time.js";
 import { hearFetches, type FetchListener, type LiveFetch } from "./fetches.js";
 import { FieldWatch } from "./fields.js";
 import { takesOwnHeaders } from "./headers.js";
@@ -43,8 +43,6 @@ interface Hits {
 
 /** Hits that follow each other so closely make one step. */
 const HIT_RUN_MS = 1;
-
-const now = (): number => wallMicros() / 1000;
 
 let isHearing = false;
 
