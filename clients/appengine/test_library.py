@@ -1,6 +1,7 @@
 """What apps ask of ndb, db, taskqueue and deferred, beyond what the stubs can judge. It holds in both modes."""
 
 import datetime
+import itertools
 import os
 import threading
 import zlib
@@ -114,6 +115,21 @@ def test_an_entity_of_the_v1_api_reads_as_an_expando():
     assert (loose.when, loose.to, loose.raw, loose.mixed) == (WHEN, ndb.Key(Loose, 8), b"\xff", [1, "é", None])
     # An Expando gives ASCII text as bytes.
     assert (loose.long, loose.inner.city) == (b"x" * 2000, b"Nara")
+
+
+@pytest.mark.usefixtures("uncached")
+def test_inner_structures_that_are_none_keep_their_places():
+    class Stop(ndb.Model):
+        at = ndb.StructuredProperty(Address)
+        hour = ndb.IntegerProperty()
+
+    class Trip(ndb.Model):
+        stops = ndb.StructuredProperty(Stop, repeated=True)
+
+    for known in itertools.product([True, False], repeat=4):
+        stops = [Stop(at=Address(city=f"c{i}", zip=i) if has else None, hour=i) for i, has in enumerate(known)]
+        key = Trip(id="trip", stops=stops).put()
+        assert key.get() == Trip.query().get() == Trip(id="trip", stops=stops)
 
 
 def test_concurrent_transactions_are_retried_and_lose_no_update():

@@ -82,7 +82,10 @@ function isFromForeignPage(verb: string, headers: IncomingHttpHeaders, authority
   // Following a link changes nothing, and shows the answer to the user, not to the page.
   if (verb === "GET" && headers["sec-fetch-dest"] === "document") return false;
   const site = headers["sec-fetch-site"];
-  if (site !== undefined && site !== "same-origin" && site !== "none") return true;
+  // The page's own server may have passed the request on, under another Host. Browsers say this only of HTTPS and
+  // loopback pages, so a site that has pointed its own name at such a proxy cannot, and is judged by its Origin.
+  if (site === "same-origin") return false;
+  if (site !== undefined && site !== "none") return true;
   // Old browsers post forms with a Referer alone.
   const page = headers.origin ?? (verb === "GET" ? undefined : headers.referer);
   return page !== undefined && !(URL.canParse(page) && new URL(page).host === authority?.toLowerCase());

@@ -6,6 +6,7 @@ import { Type } from "../../data/value.js";
 import { toLegacyEntity, type LegacyOptions } from "../../legacy/entity.js";
 import { EntityField, OldMeaning, PropertyField, ValueField } from "../../legacy/fields.js";
 import { toKeyValue, toReferenceAndRoot } from "../../legacy/key.js";
+import { restoreOrder } from "../../legacy/order.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { bytesTag, varintTag } from "../../protocol/wire.js";
 
@@ -37,8 +38,9 @@ function createTranscoder(): (entity: Bytes, options: LegacyOptions) => Bytes {
   let latest = { partition: "", appOf: undefined as LegacyOptions["appOf"], head: "", tail: "" };
 
   function transcode(entity: Bytes, options: LegacyOptions): Bytes {
-    const isDone = entity.length <= MAX_ENTITY_BYTES && !entity.includes("__bytes") && writeEntity(entity, options);
-    return isDone ? output.toString("latin1", 0, at.output) : toLegacyEntity(entity, options);
+    // Escaped key names, and the note of an order, begin with two underscores.
+    const isDone = entity.length <= MAX_ENTITY_BYTES && !entity.includes("__") && writeEntity(entity, options);
+    return isDone ? output.toString("latin1", 0, at.output) : restoreOrder(toLegacyEntity(entity, options));
   }
 
   function writeEntity(entity: Bytes, { appOf, projected = false }: LegacyOptions): boolean {

@@ -4,6 +4,7 @@ import { addressId, KeyUses, readKey, writeKey, type Key } from "../../data/key.
 import { joinEntity, splitEntity } from "../../data/value.js";
 import { fromLegacyEntity } from "../../legacy/entity.js";
 import { fromReference } from "../../legacy/key.js";
+import { noteOrder } from "../../legacy/order.js";
 import { committedKeys, keyIn } from "../../messages/replies.js";
 import { CommitMode, commitRequest, mutation } from "../../messages/requests.js";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
@@ -36,7 +37,7 @@ export async function put(
   const entities: Bytes[] = [];
   for (const proto of protos) {
     if (entities.length % 64 === 63 && call.isPauseDue()) await call.pause();
-    entities.push(fromLegacyEntity(proto));
+    entities.push(fromLegacyEntity(noteOrder(proto)));
   }
   const keyFields = (keys: Bytes[]): Bytes => keys.map((key) => bytesField(PUT_KEY, app.reference(key))).join("");
   if (!request.transaction)

@@ -15,8 +15,7 @@ import { ApplicationError, given } from "../method.js";
 const MAX_BODY_BYTES = 100 * 1024;
 const MAX_DELAY_MICROS = 30 * 86_400e6;
 /** The libraries write a task's target in front of the app's own host name. */
-const TARGET_IN_HOST = /^([\w.-]{1,200}?)(?:\.|-dot-)(?:localhost|[\w-]{1,100}(?:\.\w+\.r)?\.appspot\.com)(?::\d+)?$/i;
-const APP_HOST = /^(?!.*-dot-)[\w-]+\.\w+\.r\.appspot\.com$/i;
+const APP_HOST = /(?:^|\.)(?:localhost|[\w-]+(?:\.\w+\.r)?\.appspot\.com)(?::\d+)?$/i;
 
 /** Throws an ApplicationError. */
 export function taskOf(request: AddRequest, tasks: Tasks): NewTask {
@@ -55,7 +54,8 @@ export const pullQueueRefusal = (): ApplicationError =>
 
 /** `service` or `version.service`. */
 function targetIn(host: string): string | undefined {
-  return APP_HOST.test(host) ? undefined : TARGET_IN_HOST.exec(host)?.[1]!.replaceAll("-dot-", ".");
+  const dotted = host.replaceAll("-dot-", ".");
+  return dotted.slice(0, Math.max(dotted.search(APP_HOST), 0)) || undefined;
 }
 
 function retryOf(parameters: RetryParameters): Partial<Retry> {

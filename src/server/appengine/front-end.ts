@@ -55,12 +55,14 @@ export async function openFrontEnd({ host, port, project, needsToken }: FrontEnd
     const sent = Object.entries(request.headers).filter(
       ([name]) => !HOP_HEADERS.includes(name) && (isTask || !RESERVED_HEADER.test(name)),
     );
+    const appHost = `localhost:${portOf(users)}`;
     const headers = {
       "x-appengine-user-ip": request.socket.remoteAddress,
       ...Object.fromEntries(sent),
+      ...(isTask && { host: appHost }),
       "x-appengine-api-ticket": writeTicket({ token, project, id, path }),
       "x-appengine-request-log-id": id,
-      "x-appengine-default-version-hostname": `localhost:${portOf(users)}`,
+      "x-appengine-default-version-hostname": appHost,
     };
 
     const socket = await reach(appPort, response);
@@ -69,7 +71,7 @@ export async function openFrontEnd({ host, port, project, needsToken }: FrontEnd
     // An app may answer without reading the body. What follows from that is no failure.
     request.pipe(onward.on("error", () => {}));
     const [answer] = (await once(onward, "response")) as [IncomingMessage];
-    for (const name of HOP_HEADERS) delete answer.headers[name];
+    for (const name of [...HOP_HEADERS, "transfer-encoding"]) delete answer.headers[name];
     await pipeline(answer, response.writeHead(answer.statusCode!, answer.headers));
   }
 
