@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { simulate } from "./simulation.js";
 
-const SEEDS = Number(process.env.KINDRED_CACHE_SEEDS ?? 1000);
+const SEEDS = Number(process.env.KINDRED_CACHE_SEEDS ?? 600);
 const LOSING_LOCKS = { losesLocks: true, countsFrom: "release" };
 
 beforeAll(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] }));

@@ -7,6 +7,7 @@ import { isOutcomeUnknown } from "../../src/protocol/status.js";
 import { clientOf, rawServer, refuse, scriptedServer, succeed } from "./support.js";
 
 const UNAVAILABLE = 14;
+const PATIENT = { timeout: 30_000, interval: 5 };
 const FAILURES = {
   "an UNAVAILABLE": (stream) => refuse(stream, UNAVAILABLE),
   "a lost connection": (stream) => stream.session.destroy(),
@@ -63,6 +64,37 @@ test.each(["NGHTTP2_NO_ERROR", "NGHTTP2_ENHANCE_YOUR_CALM"])(
     expect([outcomes, received.length]).toEqual([[code === "NGHTTP2_NO_ERROR" ? {} : true, {}], 3]);
   },
 );
+
+test("a deadline, the default one and a cancellation each end a call that waits, and the server is told", async () => {
+  const streams = [];
+  const { host } = await scriptedServer((stream) => streams.push(stream));
+  const { ask } = clientOf(host);
+  const call = new Call();
+  const cancelled = ask("commit", {}, call).catch((error) => [error.status, isOutcomeUnknown(error)]);
+  await expect.poll(() => streams.length, PATIENT).toBe(1);
+  call.cancel();
+  expect(await cancelled).toEqual(["CANCELLED", true]);
+  await expect.poll(() => streams[0].rstCode, PATIENT).toBe(constants.NGHTTP2_CANCEL);
+
+  const late = { status: "DEADLINE_EXCEEDED" };
+  await expect(ask("commit", {}, new Call(performance.now() + 50))).rejects.toMatchObject(late);
+  await expect(clientOf(host, { timeoutSeconds: 0.2 }).ask("commit")).rejects.toThrow("before the deadline");
+});
+
+test("a burst of cancellations spares the call beside them", async () => {
+  const streams = [];
+  const { host } = await scriptedServer((stream, n) => (n <= 1500 ? streams.push(stream) : succeed(stream)));
+  const { ask } = clientOf(host);
+  const survivor = ask("commit");
+  const calls = Array.from({ length: 1500 }, () => new Call());
+  const cancelled = Promise.allSettled(calls.map((call) => ask("commit", {}, call)));
+  await expect.poll(() => streams.length, PATIENT).toBe(1501);
+  for (const call of calls) call.cancel();
+  await cancelled;
+  await ask("lookup");
+  succeed(streams[0]);
+  expect(await survivor).toEqual({});
+});
 
 test("refusals, however many, keep their connection", async () => {
   const { host, received, sockets } = await scriptedServer((stream) => refuse(stream, 10));
