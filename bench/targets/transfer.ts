@@ -16,7 +16,7 @@ import type { Settings } from "../settings.js";
 import { judge, megabytes, type Figure, type Finding, type Target } from "./finding.js";
 
 /** So that the default --large-entities makes an export of 1 GB. */
-const ENTITIES_PER_LARGE_ENTITY = 1.6;
+const ENTITIES_PER_LARGE_ENTITY = 1.83;
 const LIMIT_BYTES = 512e6;
 const POLL_MS = 200;
 

@@ -42,6 +42,7 @@ describe("CSV", () => {
       "with spaces after commas": separated(", "),
       "with blank rows and columns": `\n${CLEAN.replace("note\n", "note,\n,,,\n \n")},,\n`,
       "under a title": `sep=;\nOur "people\n;;\n${separated(";")}`,
+      "with the key column in capitals": CLEAN.replace("id", "ID"),
       "with its header again": CLEAN.replace("\n123", "\nid,zip,note\n123"),
     }),
   )("%s gives the same strings", async (_, content) => {

@@ -8,7 +8,7 @@ import { openExport } from "../../transfer/import/open.js";
 import { readShards } from "../../transfer/managed/read.js";
 import { anywhere, refuseUrl } from "../../transfer/paths.js";
 import { STDIN } from "../../transfer/text/lines.js";
-import type { RowMapping } from "../../transfer/text/rows.js";
+import type { RowOptions } from "../../transfer/text/rows.js";
 import type { ImportFlags } from "../commands/import.js";
 
 const FORMATS = [
@@ -60,29 +60,17 @@ function checkFlags(format: ImportFlags["format"], flags: ImportFlags): void {
 async function readerOf(file: string, format: ImportFlags["format"], flags: ImportFlags): Promise<Source["read"]> {
   const { encoding, delimiter } = flags;
   if (format === "managed") return (onRead) => readShards([file], onRead);
-  const mapping = await mappingOf(flags);
+  const rows = rowsOf(flags);
   if (format === "csv") {
     const { readCsv } = await import("../../transfer/text/csv.js");
-    return (onRead) => readCsv({ file, encoding, onRead }, mapping!, delimiter);
+    return (onRead) => readCsv({ file, encoding, onRead }, rows!, delimiter);
   }
   const { readEntityLines } = await import("../../transfer/text/json-lines.js");
-  return (onRead) => readEntityLines({ file, encoding, onRead }, mapping);
+  return (onRead) => readEntityLines({ file, encoding, onRead }, rows);
 }
 
-async function mappingOf({
-  key,
-  kind,
-  namespace,
-  type,
-  decimalComma = false,
-}: ImportFlags): Promise<RowMapping | undefined> {
-  if (key === undefined) return undefined;
-  const { RowMapping } = await import("../../transfer/text/rows.js");
-  return new RowMapping({
-    kind: kind![0]!,
-    namespace: namespace?.[0] ?? "",
-    key,
-    types: type ?? new Map(),
-    decimalComma,
-  });
+function rowsOf({ key, kind, namespace, type = new Map(), decimalComma = false }: ImportFlags): RowOptions | undefined {
+  return key === undefined
+    ? undefined
+    : { kind: kind![0]!, namespace: namespace?.[0] ?? "", key, types: type, decimalComma };
 }

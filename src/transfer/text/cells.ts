@@ -4,7 +4,10 @@ import { doubleValue, integerValue, plainValue, Type, type Value } from "../../d
 import { encodeUtf8 } from "../../protocol/bytes.js";
 
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
-const DOUBLE = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|Infinity)$|^NaN$/;
+const DOUBLE = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$/;
+const NOT_FINITE = new Map(
+  Object.entries({ nan: NaN, inf: Infinity, infinity: Infinity, "-inf": -Infinity, "-infinity": -Infinity }),
+);
 const TIMESTAMP =
   /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)? ?(?:Z|UTC|([+-]\d\d)(?::?(\d\d))?)?)?$/;
 
@@ -24,7 +27,10 @@ export const CELL_READERS = {
   },
   double: {
     expected: "a number such as 1234.5, or with --decimal-comma 1234,5",
-    read: (text: string): Value | undefined => (DOUBLE.test(text) ? doubleValue(Number(text)) : undefined),
+    read(text: string): Value | undefined {
+      const double = DOUBLE.test(text) ? Number(text) : NOT_FINITE.get(text.toLowerCase());
+      return double === undefined ? undefined : doubleValue(double);
+    },
   },
   bool: {
     expected: "true, false, yes, no, 1 or 0",
@@ -37,7 +43,7 @@ export const CELL_READERS = {
     expected: "a date or time such as 2024-01-31 or 2024-01-31T09:30:00Z",
     read(text: string): Value | undefined {
       const [, day, clock = "00:00", seconds = "00", fraction = "", hours = "+00", minutes = "00"] =
-        TIMESTAMP.exec(text) ?? [];
+        TIMESTAMP.exec(text.replaceAll("/", "-")) ?? [];
       const ms = Date.parse(`${day}T${clock}:${seconds}${hours}:${minutes}`);
       // Date takes February 30 for a day in March.
       if (!day || Number.isNaN(ms) || !new Date(day).toISOString().startsWith(day)) return undefined;

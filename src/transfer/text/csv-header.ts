@@ -12,6 +12,8 @@ export interface Header {
   readonly delimiter: string;
   /** An empty name stands for a column that must stay empty. */
   readonly names: readonly string[];
+  /** With the columns named as the header has them. */
+  readonly options: RowOptions;
   /** Whether its cells are set off with spaces, which are then no part of any cell. */
   readonly isPadded: boolean;
   /** Where it starts in the text, and how many lines come before that. */
@@ -28,6 +30,12 @@ function firstRow(text: string, delimiter: string, trim: boolean): string[] {
   }
 }
 
+/** The header's name for the column that a flag means: the same, or else the only one that differs in case alone. */
+function spellingIn(names: readonly string[], wanted: string): string | undefined {
+  const alike = names.includes(wanted) ? [wanted] : names.filter((name) => name.toLowerCase() === wanted.toLowerCase());
+  return alike.length === 1 ? alike[0] : undefined;
+}
+
 const filled = (cells: readonly string[]): number => cells.filter((cell) => cell !== "").length;
 
 /** `text` is the start of the file. */
@@ -38,7 +46,7 @@ export function findHeader(file: string, text: string, options: RowOptions, give
     const rest = text.slice(offset);
     const readings = delimiters
       .map((delimiter) => ({ delimiter, names: firstRow(rest, delimiter, true) }))
-      .filter(({ names }) => names.includes(options.key))
+      .filter(({ names }) => spellingIn(names, options.key) !== undefined)
       .sort((a, b) => b.names.length - a.names.length);
     const [best, second] = readings;
     // Titles are narrower than the table. Under a row as wide, this one is data that happens to hold the key's name.
@@ -48,12 +56,20 @@ export function findHeader(file: string, text: string, options: RowOptions, give
         const [a, b] = readings.map(({ delimiter }) => JSON.stringify(delimiter));
         throw faultAt(place, `The columns could be separated by ${a} or by ${b}. Say which with --delimiter`);
       }
-      const fault = faultIn(best.names, options);
+      const spelt = (name: string): string => spellingIn(best.names, name) ?? name;
+      const types = new Map([...options.types].map(([name, type]) => [spelt(name), type]));
+      const fault = faultIn(best.names, types.keys());
       if (fault) throw faultAt(place, fault);
       const isPadded = firstRow(rest, best.delimiter, false)
         .slice(1)
         .some((name) => name.startsWith(" "));
-      return { ...best, isPadded, offset, linesAbove: above.length };
+      return {
+        ...best,
+        options: { ...options, key: spelt(options.key), types },
+        isPadded,
+        offset,
+        linesAbove: above.length,
+      };
     }
     above.push(rest.slice(0, rest.indexOf("\n")));
   }
@@ -62,10 +78,10 @@ export function findHeader(file: string, text: string, options: RowOptions, give
   throw faultAt(lineOf(file, Math.max(first, 0) + 1), `No header names the key column ${quote(options.key)}. ${seen}`);
 }
 
-function faultIn(names: readonly string[], { types }: RowOptions): string | undefined {
+function faultIn(names: readonly string[], typed: Iterable<string>): string | undefined {
   const seen = new Set<string>();
   const twice = names.find((name) => name !== "" && seen.size === seen.add(name).size);
   if (twice !== undefined) return `Two columns are named ${quote(twice)}`;
-  const unknown = [...types.keys()].find((name) => !seen.has(name));
+  const unknown = [...typed].find((name) => !seen.has(name));
   return unknown === undefined ? undefined : `--type names the column ${quote(unknown)}, which the header lacks`;
 }

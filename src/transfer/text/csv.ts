@@ -7,7 +7,7 @@ import { faultAt } from "../faults.js";
 import type { Entries, Entry } from "../import/input.js";
 import { findHeader, type Header } from "./csv-header.js";
 import { lineOf, MAX_LINE_LENGTH, readText, type TextFile } from "./lines.js";
-import type { RowMapping } from "./rows.js";
+import { RowMapping, type RowOptions } from "./rows.js";
 
 /** The header is looked for in this much of the file. */
 const START_LENGTH = 64 * 1024;
@@ -18,13 +18,13 @@ const CAUSES: Partial<Record<CsvError["code"], string>> = {
 };
 const STRAY_QUOTE = 'The row has a stray quote. A cell that holds " must be in quotes, and write it as ""';
 
-export async function* readCsv(source: TextFile, mapping: RowMapping, delimiter: string | undefined): Entries {
+export async function* readCsv(source: TextFile, options: RowOptions, delimiter: string | undefined): Entries {
   const pieces = readText(source);
   try {
     let start = "";
     for (let next; start.length < START_LENGTH && !(next = await pieces.next()).done;) start += next.value;
-    const header = findHeader(source.file, start, mapping.options, delimiter);
-    const table = new Table(source.file, header, mapping);
+    const header = findHeader(source.file, start, options, delimiter);
+    const table = new Table(source.file, header, new RowMapping(header.options));
     yield* table.feed(start.slice(header.offset));
     for await (const piece of pieces) yield* table.feed(piece);
     yield* table.feed(undefined);

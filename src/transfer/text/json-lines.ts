@@ -1,4 +1,4 @@
-// JSON Lines: one entity a line in the JSON of Datastore's REST API, or with a mapping, one plain object a line.
+// JSON Lines: one entity a line in the JSON of Datastore's REST API, or as rows, one plain object a line.
 import { parse } from "lossless-json";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import { EntitySchema } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
@@ -6,13 +6,14 @@ import { readJson, writeJson } from "../../protocol/json.js";
 import { invalidArgument, messageOf } from "../../protocol/status.js";
 import type { Entries } from "../import/input.js";
 import { readLines, type TextFile } from "./lines.js";
-import { isObject, type RowMapping } from "./rows.js";
+import { isObject, RowMapping, type RowOptions } from "./rows.js";
 
 const ENTITY = { input: EntitySchema, output: EntitySchema };
 
 export const entityLine = (entity: Bytes): Bytes => `${writeJson(ENTITY, entity)}\n`;
 
-export async function* readEntityLines(source: TextFile, mapping?: RowMapping): Entries {
+export async function* readEntityLines(source: TextFile, rows?: RowOptions): Entries {
+  const mapping = rows && new RowMapping(rows);
   for await (const lines of readLines(source)) {
     yield lines.map(({ text, ...place }) => ({
       ...place,

@@ -33,7 +33,7 @@ export class RowMapping {
   readonly #seen = new Set<Bytes>();
   #seenBytes = 0;
 
-  constructor(readonly options: RowOptions) {}
+  constructor(private readonly options: RowOptions) {}
 
   /** The cells are strings, or whatever else JSON holds. */
   entityOf(cells: Iterable<readonly [column: string, cell: unknown]>): Bytes {
