@@ -41,3 +41,9 @@ export function spell(properties: Properties, home: Partition): Map<string, stri
 export function differences(before: Map<string, string>, after: Map<string, string>): string[] {
   return [...new Set([...before.keys(), ...after.keys()])].filter((name) => before.get(name) !== after.get(name));
 }
+
+/** Whether the entity has changed since the edit began. What was last read may be older than what was last saved. */
+export function isOutdated({ base }: Edit, stored: Stored | null | undefined): boolean {
+  if (base === undefined || stored === undefined) return false;
+  return stored === null || BigInt(stored.version) > BigInt(base.version);
+}

@@ -17,7 +17,7 @@ import { readKey } from "../values/key-text.js";
 import { Conflict } from "./conflict.js";
 import { draftsOf } from "./draft.js";
 import { DraftList } from "./draft-list.js";
-import { differences, propertiesIn, setEdit, spell, type Edit } from "./edits.js";
+import { differences, edits, isOutdated, propertiesIn, setEdit, spell, type Edit } from "./edits.js";
 import { writeProperties } from "./json-text.js";
 
 const WEIGH_DELAY_MS = 250;
@@ -46,7 +46,7 @@ export function EntityForm({ id, edit, stored, partition }: Props): VNode {
   const weight = useRequest(entity ?? null, async (signal) => entity && weigh(entity, signal), {
     delayMs: isChanged ? WEIGH_DELAY_MS : 0,
   });
-  const hasConflict = base !== undefined && stored !== undefined && stored?.version !== base.version;
+  const hasConflict = isOutdated(edit, stored);
   const canSave = entity !== undefined && (isChanged || !base) && !hasConflict && !isSaving;
 
   function change(changes: Partial<Edit>): void {
@@ -65,11 +65,13 @@ export function EntityForm({ id, edit, stored, partition }: Props): VNode {
     setSaving(true);
     try {
       const mutation = base ? { upsert: entity, baseVersion: base.version } : { insert: entity };
-      const [result] = (await commit(partition, [mutation])).mutationResults;
-      if (result?.conflictDetected) return toast("Nothing was saved.", "error");
+      const result = (await commit(partition, [mutation])).mutationResults[0]!;
+      if (result.conflictDetected) return toast("Nothing was saved.", "error");
       toast(base ? "Saved." : "Created.");
-      setEdit(id, base && { ...edit, isChanged: false });
-      if (!base) navigate(linkToEntity(result?.key ?? entity.key), { replace: true });
+      // Typing may have gone on meanwhile.
+      const latest = edits.value.get(id) ?? edit;
+      setEdit(id, base && { ...latest, base: { ...base, ...result, entity }, isChanged: latest !== edit });
+      if (!base) navigate(linkToEntity(result.key ?? entity.key), { replace: true });
     } catch (error) {
       setRefusal({ edit, message: messageOf(error) });
     } finally {
@@ -122,7 +124,9 @@ export function EntityForm({ id, edit, stored, partition }: Props): VNode {
         )}
       </div>
       <div class="entity-footer stack">
-        {hasConflict && <Conflict id={id} edit={edit} mine={entity?.properties} stored={stored} home={partition} />}
+        {hasConflict && (
+          <Conflict id={id} edit={edit} mine={entity?.properties} stored={stored ?? null} home={partition} />
+        )}
         {trouble && <Note tone="error">{trouble}</Note>}
         <div class="row">
           <span class="muted">{isChanged && "Not saved yet"}</span>

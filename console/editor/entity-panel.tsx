@@ -14,7 +14,7 @@ import { formatKey, readKey } from "../values/key-text.js";
 import { KeyPath } from "../values/value-view.js";
 import { deleteEntities } from "./delete.js";
 import { draftsOf } from "./draft.js";
-import { editId, edits, setEdit, type Edit } from "./edits.js";
+import { editId, edits, isOutdated, setEdit, type Edit } from "./edits.js";
 import { EntityForm } from "./entity-form.js";
 
 interface Props {
@@ -39,7 +39,7 @@ export function EntityPanel({ partition, kind, keyText }: Props): VNode {
     return stored ? { base: stored, keyText, content, isChanged: false } : undefined;
   }, [stored?.version, kind]);
   const kept = useStore(edits).get(id);
-  const edit = kept && (kept.isChanged || kept.base?.version === stored?.version) ? kept : untouched;
+  const edit = kept && (kept.isChanged || !isOutdated(kept, stored)) ? kept : untouched;
 
   const panel = useRef<HTMLElement>(null);
   useLayoutEffect(() => {

@@ -17,7 +17,10 @@ export type Mutation = ({ insert: Entity } | { upsert: Entity } | { delete: Key 
 };
 
 export interface Committed {
-  readonly mutationResults: readonly { readonly key?: Key; readonly conflictDetected?: boolean }[];
+  readonly mutationResults: readonly (Omit<Stored, "entity"> & {
+    readonly key?: Key;
+    readonly conflictDetected?: boolean;
+  })[];
 }
 
 export async function lookup(
