@@ -24,7 +24,7 @@ export async function weigh(
 ): Promise<Weight> {
   const { store, catalogue } = engine.indexes;
   const indexes = await withSnapshot(store, (snapshot) => catalogue.of(snapshot, key.partition, key.kind));
-  const tally = new Tally(key.partition, key.kind, indexes, rules);
+  const tally = new Tally(key.partition.namespaceId, key.kind, indexes, rules);
   tally.add(undefined, new IndexedValues(key.path, properties), properties.length);
   const { indexUpdates } = tally;
   const { classic } = commitBill({ puts: 1, deletes: 0, transformed: 0, changed: 1, indexUpdates });
