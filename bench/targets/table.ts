@@ -1,4 +1,5 @@
 import { appengine, appenginePython } from "./appengine.js";
+import { consoleTarget } from "./console.js";
 import { contention } from "./contention.js";
 import { fairness } from "./fairness.js";
 import type { Target } from "./finding.js";
@@ -33,6 +34,10 @@ export const TARGETS = {
   "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
   tasks: { run: tasks, summary: "dispatch of --entities tasks, beside single commits, and with many waiting or done" },
   tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
+  console: {
+    run: consoleTarget,
+    summary: "the list of kinds and the first page at --large-entities, beside --entities",
+  },
   appengine: { run: appengine, summary: "a get, a query and a put through App Engine's API, beside HTTP+protobuf" },
   "appengine-python": { run: appenginePython, summary: "an ndb query, beside Google's Python stub", onlyIfNamed: true },
   transfer: {
