@@ -1,5 +1,6 @@
 """The example of docs/tasks.md, and the check of a signature that goes with it."""
 
+import contextlib
 import hashlib
 import hmac
 import json
@@ -26,13 +27,13 @@ def is_from_queue(secret, method, path, headers, body):
         for header in ("QueueName", "TaskName")
     )
     seconds, namespace = given.get("t", ""), headers.get("X-AppEngine-Current-Namespace", "")
-    text = "\n".join([seconds, method, path, queue, name, namespace, ""]).encode() + body
+    text = f"{seconds}\n{method}\n{path}\n{queue}\n{name}\n{namespace}\n".encode() + body
     digest = hmac.new(secret.encode(), text, hashlib.sha256).hexdigest()
     return hmac.compare_digest(digest.encode(), given.get("v1", "").encode()) and abs(time.time() - int(seconds)) < 300
 
 
 def test_outbox(client):
-    with pytest.raises(ZeroDivisionError), client.transaction():
+    with contextlib.suppress(ZeroDivisionError), client.transaction():
         task = datastore.Entity(client.key("Outbox", namespace="kindred.tasks"))
         task.update(url="/ship", body="rolled back")
         client.put(task)

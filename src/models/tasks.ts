@@ -3,10 +3,10 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { joinEntity, splitEntity } from "../data/value.js";
 import { encodeUtf8, toBytes } from "../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../protocol/status.js";
+import { checkHandlerName } from "../tasks/queue.js";
 import type { Retry } from "../tasks/retry.js";
 import type { NewTask } from "../tasks/task.js";
 import { ValidationError } from "./errors.js";
-import { describe } from "./key.js";
 import { isRecord, mismatch } from "./schema/codec.js";
 import type { Fields, Inputs, Simplify, Values } from "./schema/field-types.js";
 import { Struct } from "./schema/struct.js";
@@ -66,9 +66,7 @@ export function task(
   handler: Handler<never>,
   settings: TaskSettings = {},
 ): TaskHandle<unknown> {
-  if (typeof name !== "string" || !/^[\w.-]{1,100}$/.test(name)) {
-    throw invalidArgument(`A task's name must be 1 to 100 letters, digits, dots, - or _, not ${describe(name)}.`);
-  }
+  checkHandlerName(name);
   if (typeof handler !== "function") throw invalidArgument(`Write task("${name}", payloadSchema, handler).`);
   const subject = `payload of the task ${name}`;
   const check =

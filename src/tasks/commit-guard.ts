@@ -2,19 +2,22 @@
 // same commit, a task that would never run is refused with it, and the dispatcher hears of the rest at once.
 import { type Key, KeyUses, readKey, writeKey } from "../data/key.js";
 import { Database } from "../data/partition.js";
-import { elementsOf, withId } from "../data/path.js";
+import { describePath, elementsOf, rootPath, withId } from "../data/path.js";
+import type { Value } from "../data/value.js";
 import { fieldOf, fieldsOf, keyIn } from "../messages/replies.js";
+import { rollbackRequest } from "../messages/requests.js";
 import { type Bytes, decodeUtf8, toBuffer, toBytes } from "../protocol/bytes.js";
-import type { Call } from "../protocol/call.js";
+import { Call } from "../protocol/call.js";
 import type { Datastore } from "../protocol/datastore.js";
 import { invalidArgument } from "../protocol/status.js";
 import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
 import { bytesField, bytesTag, WireReader } from "../protocol/wire.js";
-import { rollbackRequest } from "../messages/requests.js";
 import { TaskError } from "./errors.js";
 import { checkTask } from "./new-task.js";
 import { readOutbox } from "./outbox.js";
 import { decodeRecord, decodeTask, KINDS, slotIn, valuesOf } from "./records.js";
+import { laneStartOf } from "./slot.js";
+import { idOf, STATES, type Task } from "./task.js";
 import type { TaskQueues } from "./task-queues.js";
 import type { Tasks } from "./tasks.js";
 
@@ -40,12 +43,15 @@ export async function commitWithTasks(tasks: Tasks, next: Datastore, bytes: Uint
   const database = Database.of(call.projectId ?? text(PROJECT), text(DATABASE));
   const verdicts: Verdict[] = [];
   try {
-    for (const mutation of fieldsOf(request, MUTATION)) verdicts.push(await judge(tasks, database, mutation, call));
+    for (const mutation of fieldsOf(request, MUTATION)) {
+      if (call.isPauseDue()) await call.pause();
+      verdicts.push(await judge(tasks, database, mutation, call));
+    }
   } catch (error) {
     // A commit ends its transaction even when it fails, and clients count on that.
     const transaction = fieldOf(request, TRANSACTION);
     const partition = database.partition("", "", "");
-    if (transaction) await next.rollback(rollbackRequest(partition, transaction), call).catch(() => {});
+    if (transaction) await next.rollback(rollbackRequest(partition, transaction), new Call()).catch(() => {});
     // To a Datastore client, NOT_FOUND would speak of an entity.
     throw error instanceof TaskError && error.status !== "ALREADY_EXISTS" ? invalidArgument(error.message) : error;
   }
@@ -88,13 +94,29 @@ async function judge(tasks: Tasks, database: Database, mutation: Bytes, call: Ca
     decodeRecord(values);
     return key.kind === KINDS.queue ? { committed: queueChanged } : {};
   }
-  const task = decodeTask(values);
+  const task = readStored(key, values);
   if (operation === INSERT && !call.requestMetadata?.[DISPATCHER_HEADER]) {
-    checkTask(task);
     await queues.intake.admit(task);
     if (task.handler !== undefined && tasks.isServed) await queues.directory.publish();
   }
-  return { committed: () => queues.dispatcher.note(slotIn(values)) };
+  return { committed: () => queues.note(slotIn(values)) };
+}
+
+/** A task in its stored form comes from the model library, from an import, or from someone who has edited it. */
+function readStored(key: Key, values: ReadonlyMap<Bytes, Value>): Task {
+  const task = decodeTask(values);
+  try {
+    if (task.state !== "tombstone") checkTask(task);
+    const { due, eta, created, attempts, responses, executions } = task;
+    const isWhole = [due, eta, created, attempts, responses, executions].every(Number.isSafeInteger);
+    const isInPlace = slotIn(values).startsWith(laneStartOf(task)) && key.path === rootPath(KINDS.task, idOf(task));
+    if (isWhole && isInPlace && STATES.includes(task.state)) return task;
+  } catch (error) {
+    if (error instanceof TaskError) throw error;
+  }
+  throw invalidArgument(
+    `${describePath(key.path)} is not a task as Kindred stores them. Change tasks through the API.`,
+  );
 }
 
 async function judgeOutbox({ intake }: TaskQueues, key: Key, entity: Bytes, now: number): Promise<Verdict> {

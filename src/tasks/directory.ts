@@ -12,6 +12,8 @@ export interface QueueRecord {
   readonly name: string;
   /** Only if it was made through the API. */
   readonly settings?: QueueSettings;
+  /** Whether it needed no declaration when it was last changed. */
+  readonly builtIn?: boolean;
   readonly paused?: boolean;
   readonly purged?: number;
   readonly deleted?: number;

@@ -144,8 +144,8 @@ export class Intake {
       );
     }
     // A test may want to see a task without running it.
-    const isOnlyListed = manual && targets.isEmpty && isAppEngineStyle(task);
-    if (task.url !== undefined && send && !isOnlyListed) targets.resolve(task.url, target);
+    const waits = (manual || task.mayWait) && isAppEngineStyle(task) && !targets.hasServices;
+    if (task.url !== undefined && send && !waits) targets.resolve(task.url, target);
   }
 
   /** Puts a refusal in place of each task whose name is taken. Removes the tombstones that have expired. */

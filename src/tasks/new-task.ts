@@ -2,7 +2,7 @@
 import { randomInt } from "node:crypto";
 import { quote } from "../data/names.js";
 import { TaskError } from "./errors.js";
-import { checkQueueName, CRON_QUEUE, DEFAULT_QUEUE, ownQueueOf } from "./queue.js";
+import { checkHandlerName, checkQueueName, CRON_QUEUE, DEFAULT_QUEUE, ownQueueOf } from "./queue.js";
 import { faultInRetry, MAX_SECONDS } from "./retry.js";
 import type { Header, NewTask, Task } from "./task.js";
 
@@ -23,11 +23,6 @@ export const randomTaskId = (): number => 2 ** 51 + randomInt(2 ** 25) * 2 ** 26
 export function checkTaskName(name: string): void {
   if (/^[\w-]{1,500}$/.test(name)) return;
   throw new TaskError("invalidName", `The task name ${quote(name)} must be 1 to 500 letters, digits, - or _.`);
-}
-
-export function checkHandlerName(handler: string): void {
-  if (/^[\w.-]{1,100}$/.test(handler)) return;
-  throw invalid(`The handler name ${quote(handler)} must be 1 to 100 letters, digits, dots, - or _.`);
 }
 
 /** Throws a TaskError. */
@@ -76,7 +71,7 @@ export function checkTask(task: Task): void {
   }
   const fault = faultInRetry(retry);
   if (fault) throw invalid(`The task's retry settings are not valid: ${fault}.`);
-  const size = body.length + sizeOfHeaders(headers);
+  const size = body.length + sizeOfHeaders(headers) + (task.token ? Buffer.byteLength(JSON.stringify(task.token)) : 0);
   if (size > MAX_TASK_BYTES) {
     throw new TaskError(
       "tooLarge",

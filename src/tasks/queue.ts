@@ -52,6 +52,11 @@ export function checkQueueName(name: string): void {
   throw new TaskError("invalidQueue", `The queue name ${quote(name)} must be 1 to 100 letters, digits or hyphens.`);
 }
 
+export function checkHandlerName(name: string): void {
+  if (/^[\w.-]{1,100}$/.test(name)) return;
+  throw new TaskError("invalidName", `The handler name ${quote(name)} must be 1 to 100 letters, digits, dots, - or _.`);
+}
+
 /** The queue that a handler's tasks use unless they name another. It needs no declaration. */
 export const ownQueueOf = (handler: string): string => handler.replace(/[^A-Za-z\d]/g, "-");
 

@@ -47,6 +47,12 @@ export function faultInRetry(retry: Partial<Retry>): string | undefined {
   return minBackoffSeconds > maxBackoffSeconds ? "the minimum backoff is greater than the maximum" : undefined;
 }
 
+/** A task that sets one of the two limits is free of its queue's other one, which it would have to pass as well. */
+export function retryOfTask(ofQueue: Retry, own: Partial<Retry> = {}): Retry {
+  const hasLimit = (own.maxAttempts ?? own.maxAgeSeconds) !== undefined;
+  return overrideRetry(hasLimit ? { ...ofQueue, maxAttempts: 0, maxAgeSeconds: 0 } : ofQueue, own);
+}
+
 /** `base` with the settings that `given` has. A backoff bound that is not given makes way for one that is. */
 export function overrideRetry(base: Retry, given: Partial<Retry> = {}): Retry {
   return {

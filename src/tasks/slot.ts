@@ -3,8 +3,8 @@
 //
 //   pending/mail/welcome/1798884000000000k3f9a2      state / queue / handler / due time, then a serial that breaks ties
 //
-// This is part of the stored format.
-import type { State, Task } from "./task.js";
+// In place of a handler there is `*` for a path, and nothing for a full URL. This is part of the stored format.
+import { isAppEngineStyle, type State, type Task } from "./task.js";
 
 /** The tasks that one kind of work applies to. Tombstones are all in one, with no queue. */
 export interface Lane {
@@ -12,7 +12,11 @@ export interface Lane {
   readonly queue: string;
   /** Empty for tasks with a URL. */
   readonly handler: string;
+  /** Whether its tasks need a task target. */
+  readonly isPath: boolean;
 }
+
+export const TOMBSTONES: Lane = { state: "tombstone", queue: "", handler: "", isPath: false };
 
 /** Sorts after every slot, and after the rest of any slot. */
 export const END = "~";
@@ -23,15 +27,17 @@ const SERIALS = 36 ** SERIAL_DIGITS;
 
 let serial = Math.floor((Math.random() * SERIALS) / 2);
 
-export const prefixOf = ({ state, queue, handler }: Lane): string => `${state}/${queue}/${handler}/`;
+export const prefixOf = ({ state, queue, handler, isPath }: Lane): string =>
+  `${state}/${queue}/${isPath ? "*" : handler}/`;
 
 /** Sorts before the lane's slots of that time, and after all earlier ones. */
 export const positionAt = (lanePrefix: string, time: number): string =>
   lanePrefix + String(time).padStart(TIME_DIGITS, "0");
 
 /** Sorts before all slots of the task's lane. */
-export function laneStartOf({ state, queue, handler = "" }: Task): string {
-  return prefixOf(state === "tombstone" ? { state, queue: "", handler: "" } : { state, queue, handler });
+export function laneStartOf(task: Task): string {
+  const { state, queue, handler = "" } = task;
+  return prefixOf(state === "tombstone" ? TOMBSTONES : { state, queue, handler, isPath: isAppEngineStyle(task) });
 }
 
 /** Tasks that one process gives the same time keep their order, and a poller can resume among them. */
@@ -42,7 +48,8 @@ export function newSlot(task: Task): string {
 
 export function laneOf(slot: string): Lane {
   const [state, queue = "", handler = ""] = slot.split("/", 3);
-  return { state: state as State, queue, handler };
+  const isPath = handler === "*";
+  return { state: state as State, queue, handler: isPath ? "" : handler, isPath };
 }
 
 /** The time of a slot or a position. */

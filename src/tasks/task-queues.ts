@@ -1,8 +1,9 @@
 // The queues and tasks of one database, as the APIs, the console and the library see them.
+import { setImmediate } from "node:timers/promises";
 import { Partition } from "../data/partition.js";
 import { StatusError } from "../protocol/status.js";
 import { TASK_NAMESPACE } from "../protocol/tasks.js";
-import { Directory } from "./directory.js";
+import { Directory, type QueueRecord } from "./directory.js";
 import { Dispatcher } from "./dispatch/dispatcher.js";
 import { TaskError } from "./errors.js";
 import { Intake } from "./intake.js";
@@ -42,13 +43,15 @@ export class TaskQueues {
   readonly dispatcher: Dispatcher;
   readonly table: Table;
 
+  /** @param note Tells the database's dispatcher of a task that has been committed. */
   constructor(
     { projectId, databaseId }: DatabaseName,
     private readonly setting: Setting,
+    readonly note: (slot: string) => void,
   ) {
     this.table = new Table(setting.datastore, new Partition(projectId, databaseId, TASK_NAMESPACE));
     this.directory = new Directory(this.table, setting);
-    this.intake = new Intake(this.table, this.directory, setting, (slot) => this.dispatcher.note(slot));
+    this.intake = new Intake(this.table, this.directory, setting, note);
     const refused = new Set<string>();
     const adopt = async (): Promise<void> => (setting.remote && setting.send ? this.intake.adopt(refused) : undefined);
     this.dispatcher = new Dispatcher(this.table, this.directory, setting, adopt);
@@ -105,18 +108,23 @@ export class TaskQueues {
     await this.#removeAll(queue);
   }
 
+  /** Keeps something with a queue that exists, and gives the queue as it was. */
+  async annotate(name: string, notes: Pick<QueueRecord, "paused" | "purged" | "policy">): Promise<Queue> {
+    const queue = await this.getQueue(name);
+    const builtIn = queue.origin === "builtIn";
+    await this.directory.update(name, (record) => ({ ...record, ...notes, builtIn, deleted: undefined }));
+    return queue;
+  }
+
   /** A paused queue still takes tasks, and attempts that have begun go on. */
   async setPaused(name: string, paused: boolean): Promise<Queue> {
-    await this.getQueue(name);
-    await this.directory.update(name, (record) => ({ ...record, paused, deleted: undefined }));
+    await this.annotate(name, { paused });
     return this.#changed(name);
   }
 
   /** Deletes all tasks that were added before the call, failed ones too. */
   async purge(name: string): Promise<Queue> {
-    const queue = await this.getQueue(name);
-    await this.directory.update(name, (record) => ({ ...record, purged: this.setting.clock(), deleted: undefined }));
-    await this.#removeAll(queue);
+    await this.#removeAll(await this.annotate(name, { purged: this.setting.clock() }));
     return this.getQueue(name);
   }
 
@@ -171,9 +179,9 @@ export class TaskQueues {
     return this.getQueue(name);
   }
 
-  /** A handler's own queue is known only by its tasks. */
+  /** A handler's own queue is known only by its tasks, or by its record. */
   async #describe(name: string, lanes: readonly Lane[]): Promise<Queue> {
-    const handlers = lanes.length > 0 ? lanes.map(({ handler }) => handler) : [name];
+    const handlers = [(await this.directory.record(name))?.builtIn ? name : "", ...lanes.map(({ handler }) => handler)];
     const views = await Promise.all(handlers.map((handler) => this.directory.get(name, handler)));
     return views.find(({ origin }) => origin !== "dropped") ?? views[0]!;
   }
@@ -235,6 +243,8 @@ export class TaskQueues {
       const { stored, next }: { stored: StoredTask[]; next?: string } = await this.#page(queue, states, PAGE, after);
       count += await this.#replace(stored.flatMap(change));
       after = next;
+      // Calls to an engine in this process never wait, and would keep all others waiting.
+      await setImmediate();
     }
     return count;
   }
@@ -255,7 +265,7 @@ export class TaskQueues {
 
   async #replace(replacements: readonly Replacement[]): Promise<number> {
     const made = (await this.table.replace(replacements)).filter((result) => result !== "changed");
-    for (const stored of made) if (stored) this.dispatcher.note(stored.slot);
+    for (const stored of made) if (stored) this.note(stored.slot);
     return made.length;
   }
 }

@@ -26,10 +26,12 @@ export interface NewTask {
   readonly deadlineSeconds?: number;
   /** Overrides these settings of the queue. */
   readonly retry?: Partial<Retry>;
+  /** If there is no task target at all, it waits for one instead of being refused. */
+  readonly mayWait?: boolean;
   /** Only a cron job's run may be in the cron queue, whose header handlers trust. */
   readonly isCron?: boolean;
-  /** What an API keeps with the task, to give it back. */
-  readonly extra?: Readonly<Record<string, string>>;
+  /** Cloud Tasks' `oidc_token`, or with no audience its `oauth_token`, which is only kept. */
+  readonly token?: { readonly email: string; readonly audience?: string; readonly scope?: string };
 }
 
 export type Header = readonly [name: string, value: string];

@@ -1,6 +1,7 @@
 // The task queues of one process, for all databases behind one Datastore interface.
 import type { AsyncResource } from "node:async_hooks";
 import { readFileSync } from "node:fs";
+import { projectOf } from "../client/project.js";
 import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { type Clock, wallMicros } from "../protocol/clock.js";
@@ -68,7 +69,10 @@ export class Tasks {
     const id = `${projectId}/${databaseId}`;
     let queues = this.#databases.get(id);
     if (!queues) {
-      this.#databases.set(id, (queues = new TaskQueues({ projectId, databaseId }, this.#setting)));
+      const database = { projectId, databaseId };
+      // A commit that straddles a reset has to reach the dispatcher that comes after it.
+      queues = new TaskQueues(database, this.#setting, (slot) => this.of(database).dispatcher.note(slot));
+      this.#databases.set(id, queues);
       if (this.#isClosed) void queues.dispatcher.close(true);
       else queues.dispatcher.refresh();
     }
@@ -94,6 +98,11 @@ export class Tasks {
     this.#refresh();
   }
 
+  /** The service whose task target has this `HOST:PORT`. */
+  serviceAt(host: string): string | undefined {
+    return this.#setting.targets.serviceAt(host);
+  }
+
   /** Tasks for this port of loopback are refused. */
   setOwnPort(port: number | undefined): void {
     this.#setting.targets.ownPort = port;
@@ -113,7 +122,7 @@ export class Tasks {
     this.#sender.close();
   }
 
-  async #openFiles({ queueFile, cronFile, project = "demo", database = "" }: TasksOptions): Promise<void> {
+  async #openFiles({ queueFile, cronFile, project, database = "" }: TasksOptions): Promise<void> {
     const setting = this.#setting;
     if (queueFile !== undefined) {
       const { keepQueueFile } = await import("./files/queue-file.js");
@@ -125,7 +134,10 @@ export class Tasks {
     }
     if (cronFile !== undefined) {
       const { Cron } = await import("./cron/cron.js");
-      const cron = (this.#cron = new Cron(() => this.of({ projectId: project, databaseId: database }), setting));
+      const cron = (this.#cron = new Cron(
+        () => this.of({ projectId: projectOf(project), databaseId: database }),
+        setting,
+      ));
       this.#stops.push(() => cron.close());
       await cron.start(cronFile);
     }

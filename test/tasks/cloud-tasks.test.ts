@@ -1,9 +1,11 @@
 // Google's own client for Cloud Tasks, in both of its transports.
+import { createHmac } from "node:crypto";
 import { CloudTasksClient } from "@google-cloud/tasks";
 import { credentials, status } from "@grpc/grpc-js";
 import { PassThroughClient } from "google-auth-library";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { range } from "../support/db.js";
+import { tempFile } from "../support/files.js";
 import { eventually, FAST, openQueues, stoppedClock } from "./support.js";
 
 const PARENT = "projects/demo/locations/europe-west1";
@@ -179,6 +181,16 @@ describe.each(Object.keys(TRANSPORTS))("over %s", (transport) => {
       client.updateQueue({ queue: { name: named("q") }, updateMask: { paths: ["state"] } }),
       "cannot be set",
     );
+  });
+
+  test("an OIDC token is a JWT that the task secret signs", async () => {
+    const { create, handler } = await open({ taskSecretFile: tempFile("s3cret") });
+    const oidcToken = { serviceAccountEmail: "a@demo.example" };
+    await create({ httpRequest: { url: handler.url, headers: { Authorization: "Basic old" }, oidcToken } });
+    const [{ headers }] = await handler.received(1);
+    const [, signed, claims, signature] = /^Bearer ([\w-]+\.([\w-]+))\.([\w-]+)$/.exec(headers.authorization);
+    expect(signature).toBe(createHmac("sha256", "s3cret").update(signed).digest("base64url"));
+    expect(JSON.parse(Buffer.from(claims, "base64url"))).toMatchObject({ email: "a@demo.example", aud: handler.url });
   });
 
   test("a policy is kept", async () => {

@@ -87,7 +87,10 @@ describe("retries", () => {
     clock.advance(10);
     const { lastAttempt } = await afterFailures(tasks, 2);
     expect(lastAttempt.responseStatus).toEqual({ code: 13, message: "500 Internal Server Error: out of stock" });
-    expect(logged).toEqual([expect.stringContaining("default/t has failed")]);
+    expect(logged).toEqual([
+      "Task default/t will be retried, after attempt 1: 500 Internal Server Error: out of stock",
+      "Task default/t has failed, and is kept: 500 Internal Server Error: out of stock",
+    ]);
 
     clock.advance(86_400);
     handler.answer = () => 200;

@@ -6,7 +6,6 @@ import {
   open,
   p,
   PermanentTaskError,
-  StatusError,
   task,
   transaction,
   withNamespace,
@@ -57,11 +56,9 @@ describe.each(Object.keys(PLACES))("%s", (place) => {
         throw new Error("Changed my mind.");
       });
       await expect(failing).rejects.toThrow("Changed my mind.");
-      let attempts = 0;
       await transaction(async () => {
         await User.get("ann");
         await reward.enqueue({ user: ann.key, points: 10 });
-        if (attempts++ === 0) throw new StatusError("ABORTED", "Again.");
       });
       await reward.enqueue({ user: ann.key }, { name: "welcome-ann" });
       await expect(reward.enqueue({ user: ann.key }, { name: "welcome-ann" })).rejects.toMatchObject({
@@ -279,9 +276,31 @@ describe("in a test database", () => {
       await transaction(() => enqueueRequest("/mail", { body: "hello", headers: { "X-To": "ann" } }));
       const [request] = await db.tasks.list({ queue: "default" });
       expect(request).toMatchObject({ url: "/mail", method: "POST", body: "hello", headers: { "X-To": "ann" } });
-      await expect(db.tasks.runDue()).rejects.toThrow("nowhere to send");
+      expect(await db.tasks.runDue()).toEqual([]);
       await db.tasks.delete(request);
       expect(await db.tasks.list()).toEqual([]);
+    }),
+  );
+
+  test(
+    "a transaction that has to run again adds its task once",
+    withDatabase(async (db) => {
+      let attempts = 0;
+      db.injectFault({ effect: "abort", count: 2 });
+      await transaction(() => reward.enqueue({ user: User.key("ann"), points: ++attempts }));
+      expect(await db.tasks.list()).toMatchObject([{ payload: { points: 3 } }]);
+    }),
+  );
+
+  test(
+    "a task's own age limit ends its retries, whatever the queue's limit on attempts",
+    withDatabase({ now }, async (db) => {
+      await task("brief", {}, () => Promise.reject(new Error("No.")), { retry: { maxAgeSeconds: 60 } }).enqueue({});
+      for (const state of ["pending", "failed"]) {
+        await db.tasks.runDue({ allowFailures: true });
+        expect(await db.tasks.list()).toMatchObject([{ state }]);
+        db.clock.advance(60_000);
+      }
     }),
   );
 

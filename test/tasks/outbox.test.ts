@@ -179,8 +179,21 @@ test("after a restart, the tasks of every project and database run unasked", asy
   await queuesAt(again.hostPort, "two").drained();
 });
 
-test("a task in a later format is refused by its number", async () => {
-  const { put } = await openQueues();
-  const stored = { ...outboxKey(), ...key("Task", "default/x") };
-  await refused(put(stored, { format: 2, json: "{}" }), "task format 2", "FAILED_PRECONDITION");
+test("a stored task can be written back, but not in a later format or out of shape", async () => {
+  const { add, put, query, commit, rest, handler } = await openQueues();
+  await rest("POST", "/default:pause");
+  await add({ body: "restored" }, "t");
+  const [stored] = (await query(from("Task"), { partitionId: outboxKey().partitionId })).entities;
+  await commit([{ delete: stored.key }]);
+  const edited = (changes) => put(stored.key, { ...stored.properties, ...changes });
+  const withJson = (changes) =>
+    edited({ json: JSON.stringify({ ...JSON.parse(stored.properties.json.stringValue), ...changes }) });
+  await refused(edited({ format: 2 }), "task format 2", "FAILED_PRECONDITION");
+  await refused(edited({ slot: "pending/other//1" }), "not a task as Kindred stores them");
+  for (const changes of [{ attempts: "1" }, { name: "u" }, { headers: 5 }, { url: undefined, handler: "h" }]) {
+    await refused(withJson(changes), "not a task as Kindred stores them");
+  }
+  await edited({});
+  await rest("POST", "/default:resume");
+  expect(await handler.received(1)).toMatchObject([{ body: "restored" }]);
 });

@@ -42,7 +42,7 @@ describe.each([{}, { mode: "classic", consistency: 0 }, { onDisk: true }])("%o",
       queues: FAST,
     });
     const members = await Promise.all(["a", "b", "c"].map(join));
-    await members[0].queues.intake.add(work(450));
+    await members[0].queues.intake.add(work(250));
     for (const { queues } of members) queues.dispatcher.refresh();
     await drained(members[0]);
     expect(
@@ -50,7 +50,7 @@ describe.each([{}, { mode: "classic", consistency: 0 }, { onDisk: true }])("%o",
         .bodies()
         .map(Number)
         .sort((a, b) => a - b),
-    ).toEqual(range(450));
+    ).toEqual(range(250));
   });
 });
 

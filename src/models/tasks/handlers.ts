@@ -7,7 +7,7 @@ import type { TaskQueues } from "../../tasks/task-queues.js";
 import type { Task } from "../../tasks/task.js";
 import { misuse } from "../errors.js";
 import type { Connection } from "../session/connection.js";
-import { run } from "../session/run-session.js";
+import { run, type RunOptions } from "../session/run-session.js";
 import { decodePayload } from "./payload.js";
 
 /** Thrown by a handler, it ends the retries. The task is kept as failed. */
@@ -56,6 +56,10 @@ export class TaskLink implements Handlers {
   readonly #listener = (): void => void this.#start().catch(() => {});
   #starting: Promise<void> | undefined;
 
+  /** Runs one attempt of a handler. A database replaces it with one that also traces the attempt. */
+  runHandler = (_handler: string, work: () => Promise<unknown>, options: RunOptions): Promise<unknown> =>
+    run(this.connection, work, options);
+
   /** @param runsHandlers False in a process that only adds tasks. */
   constructor(
     private readonly connection: Connection,
@@ -97,7 +101,7 @@ export class TaskLink implements Handlers {
       },
     };
     const work = (): Promise<unknown> => definitions.get(handler!)!.handle(decodePayload(body), context);
-    const result = run(this.connection, work, { namespace }).then(() => ({}), failure);
+    const result = this.runHandler(handler!, work, { namespace }).then(() => ({}), failure);
     return { result, abort: (reason) => controller.abort(reason) };
   }
 
@@ -110,9 +114,7 @@ export class TaskLink implements Handlers {
   }
 }
 
-const MAX_ERROR_LENGTH = 2000;
-
 function failure(cause: unknown): Outcome {
   const error = (cause instanceof Error && cause.stack) || messageOf(cause);
-  return { error: error.slice(0, MAX_ERROR_LENGTH), cause, permanent: cause instanceof PermanentTaskError };
+  return { error, cause, permanent: cause instanceof PermanentTaskError };
 }

@@ -118,9 +118,8 @@ const HANDLERS: Handlers = {
     return fromBinary(PolicySchema, Buffer.from((await queues.directory.record(queue))?.policy ?? "", "base64"));
   },
   async setIamPolicy({ resource, policy = create(PolicySchema) }, tasks) {
-    const { queues, queue } = await findQueue(tasks, resource);
-    const encoded = Buffer.from(toBinary(PolicySchema, policy)).toString("base64");
-    await queues.directory.update(queue, (record) => ({ ...record, policy: encoded }));
+    const { queues, queue } = find(tasks, resource, "queue");
+    await queues.annotate(queue, { policy: Buffer.from(toBinary(PolicySchema, policy)).toString("base64") });
     return policy;
   },
   async testIamPermissions({ resource, permissions }, tasks) {

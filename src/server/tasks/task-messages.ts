@@ -77,12 +77,18 @@ export function taskIn({ messageType, scheduleTime, dispatchDeadline }: TaskMess
   if (isHttp) {
     const { url, authorizationHeader: token } = messageType.value;
     if (!/^https?:\/\//i.test(url)) throw invalidArgument(`The url ${quote(url)} must begin with http:// or https://.`);
-    return { ...common, url, extra: token.case && { authorization: JSON.stringify(token) } };
+    return { ...common, url, token: tokenIn(token) };
   }
   const { relativeUri, appEngineRouting } = messageType.value;
   if (!/^(?:\/|$)/.test(relativeUri))
     throw invalidArgument(`The relative_uri ${quote(relativeUri)} must begin with "/".`);
   return { ...common, url: relativeUri || "/", service: serviceIn(appEngineRouting) };
+}
+
+function tokenIn({ case: type, value }: HttpRequest["authorizationHeader"]): Task["token"] {
+  if (type === undefined) return undefined;
+  const email = value.serviceAccountEmail;
+  return type === "oidcToken" ? { email, audience: value.audience } : { email, scope: value.scope };
 }
 
 export function taskMessage(queueName: string, task: Task, requested: Task_View): TaskInit {
@@ -101,14 +107,14 @@ export function taskMessage(queueName: string, task: Task, requested: Task_View)
     dispatchCount: task.attempts + Number(isForced),
     responseCount: task.responses,
     firstAttempt: first && { dispatchTime: timestampOf(first.started) },
-    lastAttempt: attemptMessage(current ?? lastFailure),
+    lastAttempt: attemptMessage(current ?? lastFailure, task.handler ? UNKNOWN : UNAVAILABLE),
     view,
   };
 }
 
 /** A handler's task has none. */
 function requestOf(task: Task, view: Task_View): TaskInit["messageType"] {
-  const { url, method, extra } = task;
+  const { url, method, token } = task;
   if (url === undefined) return undefined;
   const body = toBuffer(task.body);
   const common = {
@@ -116,17 +122,23 @@ function requestOf(task: Task, view: Task_View): TaskInit["messageType"] {
     headers: Object.fromEntries(task.headers ?? []),
   };
   if (!isAppEngineStyle(task)) {
-    const token = extra?.authorization && (JSON.parse(extra.authorization) as HttpRequest["authorizationHeader"]);
-    return { case: "httpRequest", value: { ...common, url, body, authorizationHeader: token || undefined } };
+    const type = token?.audience === undefined ? "oauthToken" : "oidcToken";
+    const authorizationHeader =
+      token && ({ case: type, value: { ...token, serviceAccountEmail: token.email } } as const);
+    return { case: "httpRequest", value: { ...common, url, body, authorizationHeader } };
   }
   const value = { ...common, relativeUri: url, appEngineRouting: routingOf(task.service) };
   return { case: "appEngineHttpRequest", value: view === Task_View.FULL ? { ...value, body } : value };
 }
 
-function attemptMessage(attempt: Attempt | undefined): MessageInitShape<typeof AttemptSchema> | undefined {
+/** `usual` is the code of a failure that has no HTTP status. */
+function attemptMessage(
+  attempt: Attempt | undefined,
+  usual: number,
+): MessageInitShape<typeof AttemptSchema> | undefined {
   if (!attempt) return undefined;
   const { scheduled, started, ended, status, timedOut, error: message } = attempt;
-  const unanswered = timedOut ? DEADLINE_EXCEEDED : UNAVAILABLE;
+  const unanswered = timedOut ? DEADLINE_EXCEEDED : usual;
   return {
     scheduleTime: timestampOf(scheduled),
     dispatchTime: timestampOf(started),

@@ -24,9 +24,10 @@ export function headersOf(task: Task): string[] {
   const isAppEngine = isAppEngineStyle(task);
   const prefix = isAppEngine ? "X-AppEngine-" : "X-CloudTasks-";
   const headers = [DELIVERY_HEADER, "1"];
+  const replaced = task.token?.audience === undefined ? ["user-agent"] : ["user-agent", "authorization"];
   for (const [name, text] of task.headers ?? []) {
     // Many servers hand an application `X_AppEngine_Cron` as if it were `X-AppEngine-Cron`.
-    const isReserved = RESERVED.test(name.replaceAll("_", "-")) || name.toLowerCase() === "user-agent";
+    const isReserved = RESERVED.test(name.replaceAll("_", "-")) || replaced.includes(name.toLowerCase());
     if (!isReserved || (isAppEngine && FROM_LIBRARIES.test(name))) headers.push(name, encodeUtf8(text));
   }
 

@@ -1,12 +1,14 @@
 // One HTTP request for one attempt. Node's client follows no redirect and uses no proxy.
+import { randomUUID } from "node:crypto";
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https from "node:https";
 import { toBuffer } from "../../protocol/bytes.js";
 import { messageOf } from "../../protocol/status.js";
-import { checkTask, METHODS_WITH_BODY } from "../new-task.js";
+import { METHODS_WITH_BODY } from "../new-task.js";
 import type { Delivery, Outcome } from "../setting.js";
 import type { Task } from "../task.js";
 import { headersOf, namespaceOf } from "./headers.js";
+import { identityToken } from "./identity-token.js";
 import { sign, SIGNATURE_HEADER } from "./signature.js";
 import { lookupTarget, type Targets } from "./targets.js";
 
@@ -20,16 +22,19 @@ const AGENT = { keepAlive: true, maxFreeSockets: 1000, timeout: 4000, autoSelect
 export class Sender {
   readonly #http = new http.Agent(AGENT);
   readonly #https = new https.Agent(AGENT);
+  readonly #tokenKey: string;
 
   constructor(
     private readonly targets: Targets,
     private readonly secret: string | undefined,
-  ) {}
+  ) {
+    this.#tokenKey = secret ?? randomUUID();
+  }
 
   send(task: Task, service: string | undefined): Delivery {
     let request: ClientRequest | undefined;
     const result = new Promise<Outcome>((resolve) => {
-      const attempt = (): void => {
+      const attempt = (mayRepeat: boolean): void => {
         let isAnswered = false;
         request = this.#request(task, service)
           .on("response", (response) => {
@@ -39,11 +44,11 @@ export class Sender {
           .on("error", (error: NodeJS.ErrnoException) => {
             if (isAnswered) return;
             // The target may have closed an idle connection just as it was taken.
-            if (request?.reusedSocket && error.code === "ECONNRESET") attempt();
+            if (mayRepeat && request?.reusedSocket && error.code === "ECONNRESET") attempt(false);
             else resolve(failure(error));
           });
       };
-      attempt();
+      attempt(true);
     }).catch(failure);
     return { result, abort: (reason) => request?.destroy(reason) };
   }
@@ -54,10 +59,9 @@ export class Sender {
   }
 
   #request(task: Task, service: string | undefined): ClientRequest {
-    // An import can store a task unchecked, and the flags may have changed since one was added.
-    checkTask(task);
+    // The flags may have changed since the task was added.
     const { protocol, host, hostname, port, pathname, search } = this.targets.resolve(task.url!, service);
-    const { queue, name, method = "POST" } = task;
+    const { queue, name, method = "POST", token } = task;
     const path = pathname + search;
     const body = toBuffer(task.body);
     const headers = headersOf(task);
@@ -66,6 +70,12 @@ export class Sender {
     if (this.secret !== undefined) {
       const parts = { method, path, queue, name, namespace: namespaceOf(task), body };
       headers.push(SIGNATURE_HEADER, sign(this.secret, Math.floor(Date.now() / 1000), parts));
+    }
+    if (token?.audience !== undefined) {
+      headers.push(
+        "Authorization",
+        `Bearer ${identityToken(this.#tokenKey, token.email, token.audience || task.url!)}`,
+      );
     }
     const agent = protocol === "https:" ? this.#https : this.#http;
     const address = hostname.replace(/^\[|\]$/g, "");

@@ -1,4 +1,5 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+/** Importing it would cost every program that imports the library 3 ms. */
+const crypto = (): typeof import("node:crypto") => process.getBuiltinModule("node:crypto");
 
 export const SIGNATURE_HEADER = "X-Kindred-Signature";
 export const NAMESPACE_HEADER = "X-AppEngine-Current-Namespace";
@@ -24,7 +25,7 @@ export function sign(
   { method, path, queue, name, namespace, body }: SignedParts,
 ): string {
   const lines = [seconds, method, path, queue, name, namespace, ""].join("\n");
-  return `t=${seconds},v1=${createHmac("sha256", secret).update(lines).update(body).digest("hex")}`;
+  return `t=${seconds},v1=${crypto().createHmac("sha256", secret).update(lines).update(body).digest("hex")}`;
 }
 
 /** A request of `node:http`, of Express or of the Fetch API. */
@@ -62,5 +63,5 @@ export function verifyTaskRequest(
     }),
   );
   const isRecent = Math.abs(Date.now() / 1000 - seconds) <= TOLERANCE_SECONDS;
-  return isRecent && given.length === expected.length && timingSafeEqual(given, expected);
+  return isRecent && given.length === expected.length && crypto().timingSafeEqual(given, expected);
 }

@@ -45,6 +45,19 @@ export class Targets {
     return this.#allowed.length === 0;
   }
 
+  /** Whether there is any task target. */
+  get hasServices(): boolean {
+    return this.#services.size > 0;
+  }
+
+  /** The service whose target has this `HOST:PORT`; the default one, if several do. */
+  serviceAt(host: string): string | undefined {
+    const plain = (name = ""): string => name.toLowerCase().replace(/^localhost\b/, "127.0.0.1");
+    return [DEFAULT_SERVICE, ...this.#services.keys()].find(
+      (name) => this.#services.has(name) && plain(this.#services.get(name)?.host) === plain(host),
+    );
+  }
+
   /** Where a task's request goes. Throws a TaskError if that is nowhere, or is not allowed. */
   resolve(taskUrl: string, service = ""): URL {
     const url = new URL(taskUrl.startsWith("/") ? this.#baseOf(service, taskUrl) + taskUrl : taskUrl);
@@ -60,7 +73,7 @@ export class Targets {
 
   /** As on App Engine, `version.service` falls back to the service, and an unknown service to the default one. */
   #baseOf(service: string, path: string): string {
-    const labels = service.split(".");
+    const labels = service.toLowerCase().split(".");
     const names = [...labels.map((_, i) => labels.slice(i).join(".")), DEFAULT_SERVICE];
     const base = names.map((name) => this.#services.get(name)).find(Boolean);
     if (base) return base.origin + base.pathname.replace(/\/$/, "");
@@ -71,7 +84,8 @@ export class Targets {
   }
 
   #addTarget(target: string): void {
-    const [, service = DEFAULT_SERVICE, address = ""] = /^(?:([\w.-]+)=)?(.*)$/s.exec(target)!;
+    const [, name = DEFAULT_SERVICE, address = ""] = /^(?:([\w.-]+)=)?(.*)$/s.exec(target)!;
+    const service = name.toLowerCase();
     const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
     if (!url || url.search || url.hash || url.username || url.password) {
       throw new SetupError(

@@ -1,12 +1,16 @@
 // Runs the tasks that a dispatcher holds leases on, and works out what becomes of each.
+import { messageOf } from "../../protocol/status.js";
 import { type Queue, tombstoneSeconds } from "../queue.js";
-import { backoffSeconds, isExhausted, overrideRetry } from "../retry.js";
+import { backoffSeconds, isExhausted, retryOfTask } from "../retry.js";
 import type { Delivery, Outcome, Setting } from "../setting.js";
 import { DEFAULT_DEADLINE_SECONDS, idOf, isAppEngineStyle, remainsOf, type Task } from "../task.js";
 import type { Lease, Leases } from "./leases.js";
 
 /** How long closing waits for attempts to end by themselves, and then for their leases to be given back. */
 const GRACE_MS = 1000;
+const MAX_ERROR_LENGTH = 2000;
+/** A target that is down fails every task, so the log gets only a sample of the failures. */
+const LOG_INTERVAL_MS = 5000;
 
 export interface Report {
   /** As it was when the attempt began. */
@@ -19,6 +23,7 @@ export interface Report {
 export class Attempts {
   readonly #running = new Set<Delivery>();
   readonly #unfinished = new Set<Promise<void>>();
+  readonly #quietUntil = new Map<string, number>();
 
   constructor(
     private readonly leases: Leases,
@@ -27,7 +32,13 @@ export class Attempts {
 
   /** Resolves when the work has stopped, or has passed its deadline. Never rejects. */
   run(lease: Lease, queue: Queue): Promise<Report> {
-    const report = this.#run(lease, queue);
+    const { task } = lease.stored;
+    // A queue's record that was edited by hand can be anything.
+    const report = this.#run(lease, queue).catch((cause: unknown): Report => {
+      const outcome = { error: messageOf(cause), cause };
+      const failed: Task = { ...withFailure(task, outcome, this.setting.clock()), state: "failed" };
+      return { task, outcome, stored: this.leases.end(lease, failed) };
+    });
     const finished: Promise<void> = report
       .then(({ stored }) => stored)
       .then(() => void this.#unfinished.delete(finished));
@@ -50,7 +61,7 @@ export class Attempts {
   }
 
   async #run(lease: Lease, queue: Queue): Promise<Report> {
-    const { send, handlers, clock, log } = this.setting;
+    const { send, handlers, clock } = this.setting;
     const { task } = lease.stored;
     const { result, abort } = task.handler ? handlers!.deliver(task) : send!(task, queue.target ?? task.service);
     let reason: Error | undefined;
@@ -78,8 +89,22 @@ export class Attempts {
     }
     if (reason) outcome = { error: reason.message, cause: reason, timedOut: reason instanceof Timeout };
     const next = afterFailure(task, queue, outcome, now);
-    if (next.state === "failed") log(`Task ${idOf(task)} has failed, and is kept: ${JSON.stringify(outcome.error)}`);
+    if (!(reason instanceof Interruption)) this.#log(next);
     return { task, outcome, stored: this.leases.end(lease, next) };
+  }
+
+  #log(task: Task): void {
+    const { state, queue, attempts, lastFailure } = task;
+    const now = performance.now();
+    if (now < (this.#quietUntil.get(state + queue) ?? 0)) return;
+    this.#quietUntil.set(state + queue, now + LOG_INTERVAL_MS);
+    const fate = state === "failed" ? "has failed, and is kept" : `will be retried, after attempt ${attempts}`;
+    // Of a stack, the message and the place.
+    const summary = lastFailure?.error
+      ?.split("\n", 2)
+      .join(" ")
+      .replace(/[\s\p{Cc}]+/gu, " ");
+    this.setting.log(`Task ${idOf(task)} ${fate}: ${summary}`);
   }
 }
 
@@ -88,22 +113,27 @@ class Timeout extends Error {}
 /** The attempt was stopped through no fault of the task. */
 class Interruption extends Error {}
 
-function afterFailure(task: Task, queue: Queue, outcome: Outcome, now: number): Task {
-  const { status, error, timedOut, permanent, cause, retryAfterSeconds = 0 } = outcome;
-  const { eta, started = now, attempts, firstAttempt } = task;
+function withFailure(task: Task, { status, error, timedOut }: Outcome, now: number): Task {
+  const { eta, started = now } = task;
   const isAnswered = status !== undefined || (task.handler !== undefined && !timedOut);
   const isExecuted = isAnswered && (isAppEngineStyle(task) || (status ?? 0) < 500);
-  const tried: Task = {
+  return {
     ...task,
+    due: now,
     started: undefined,
     responses: task.responses + Number(isAnswered),
     executions: task.executions + Number(isExecuted),
-    lastFailure: { scheduled: eta, started, ended: now, status, timedOut, error },
+    lastFailure: { scheduled: eta, started, ended: now, status, timedOut, error: error?.slice(0, MAX_ERROR_LENGTH) },
   };
-  if (cause instanceof Interruption) return { ...tried, state: "pending", due: now };
-  const retry = overrideRetry(queue.retry, task.retry);
-  const ageSeconds = (now - (firstAttempt?.started ?? now)) / 1e6;
-  if (permanent || isExhausted(retry, attempts, ageSeconds)) return { ...tried, state: "failed", due: now };
-  const due = now + Math.ceil(Math.max(backoffSeconds(retry, attempts), retryAfterSeconds) * 1e6);
+}
+
+function afterFailure(task: Task, queue: Queue, outcome: Outcome, now: number): Task {
+  const { permanent, cause, retryAfterSeconds = 0 } = outcome;
+  const tried = withFailure(task, outcome, now);
+  if (cause instanceof Interruption) return { ...tried, state: "pending" };
+  const retry = retryOfTask(queue.retry, task.retry);
+  const ageSeconds = (now - (task.firstAttempt?.started ?? now)) / 1e6;
+  if (permanent || isExhausted(retry, task.attempts, ageSeconds)) return { ...tried, state: "failed" };
+  const due = now + Math.ceil(Math.max(backoffSeconds(retry, task.attempts), retryAfterSeconds) * 1e6);
   return { ...tried, state: "pending", due, eta: due };
 }

@@ -3,7 +3,7 @@
 import type { Directory } from "../directory.js";
 import { isDispatching } from "../queue.js";
 import type { Setting } from "../setting.js";
-import { END, type Lane, laneOf, positionAt, prefixOf } from "../slot.js";
+import { END, type Lane, laneOf, positionAt, prefixOf, TOMBSTONES } from "../slot.js";
 import { readTask, type StoredTask, type Table } from "../table.js";
 import { idOf } from "../task.js";
 import { Attempts, type Report } from "./attempts.js";
@@ -26,6 +26,7 @@ export class Dispatcher {
   readonly #loop: Loop;
   #nextPoll = 0;
   #isClosed = false;
+  #hasWarned = false;
 
   /** @param beforePoll Turns into tasks what was written with no Kindred server to do so. */
   constructor(
@@ -36,7 +37,7 @@ export class Dispatcher {
   ) {
     const leases = new Leases(table, setting, (slot) => this.note(slot));
     this.#parts = { table, directory, setting, leases, attempts: new Attempts(leases, setting) };
-    this.#tombstones = new LaneReader({ state: "tombstone", queue: "", handler: "" }, table, setting.log);
+    this.#tombstones = new LaneReader(TOMBSTONES, table, setting.log);
     this.#poller = new Poller(table);
     this.#loop = new Loop(() => this.#step(), setting);
   }
@@ -97,10 +98,14 @@ export class Dispatcher {
     }
   }
 
-  #runs({ state, handler }: Lane): boolean {
-    const { handlers, send } = this.setting;
+  #runs({ state, handler, isPath }: Lane): boolean {
+    const { handlers, send, targets, log } = this.setting;
     if (state !== "pending" && state !== "running" && state !== "forced") return false;
-    return handler === "" ? send !== undefined : (handlers?.has(handler, this.#parts.table.partition) ?? false);
+    if (handler !== "") return handlers?.has(handler, this.#parts.table.partition) ?? false;
+    if (!send || !isPath || targets.hasServices) return send !== undefined;
+    if (!this.#hasWarned) log("Tasks are waiting for a place to go. Start with --task-target URL to have them sent.");
+    this.#hasWarned = true;
+    return false;
   }
 
   async #step(): Promise<number> {
@@ -117,7 +122,10 @@ export class Dispatcher {
       }
     }
     const expired = await this.#tombstones.take(now, BATCH);
-    await table.replace(expired.map((stored) => [stored, undefined]));
+    await table.replace(expired.map((stored) => [stored, undefined])).catch((error: unknown) => {
+      this.#tombstones.note(expired[0]!.slot);
+      throw error;
+    });
     return Math.min(this.#nextPoll, this.#tombstones.nextTime);
   }
 

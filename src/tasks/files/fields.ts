@@ -37,7 +37,7 @@ export function readDuration(fields: Fields, name: string): number | undefined {
 /** Old files write `version:service`. */
 export function readTarget(fields: Fields): string | undefined {
   return readValue(fields, "target", "the name of a service", (text) =>
-    /^[\w.:-]{1,200}$/.test(text) ? text.replaceAll(":", ".") : undefined,
+    /^[\w-]{1,63}([.:][\w-]{1,63}){0,2}$/.test(text) ? text.replaceAll(":", ".") : undefined,
   );
 }
 
