@@ -172,3 +172,18 @@ describe("the advisor", () => {
     expect(await patternsFor(handle)).toEqual(expected);
   });
 });
+
+test("Express gives a mounted router's whole pattern, even if it fails at once or has the middleware itself", async () => {
+  const { db, api } = await openAt("in process");
+  const posts = express.Router().get("/:post", () => expect.fail());
+  const app = express().set("env", "test");
+  app.get("/own/:name", expressMiddleware(db), ({ params }, response) => response.send(params.name));
+  const origin = await listen(app.use(expressMiddleware(db)).use("/users/:user/posts", posts));
+  await text(`${origin}/users/SECRET%20name/posts/SECRET`);
+  await api.reported();
+  expect(await text(`${origin}/own/SECRET`)).toBe("SECRET");
+  expect(await api.reported(2)).toMatchObject([
+    { path: "GET /users/:user/posts/:post", status: 500 },
+    { path: "GET /own/:name", status: 200 },
+  ]);
+});

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { currentScope } from "../../models/scope.js";
 import type { Call } from "../../protocol/call.js";
 import { readEcho, type Echo } from "../echo.js";
@@ -18,9 +19,12 @@ export function echoOf({ replyMetadata }: Call): Echo | undefined {
   return header === undefined ? undefined : readEcho(header);
 }
 
-/** Not secret, and never all zeros. */
+let pool = "";
+
 export function randomHex(digits: 16 | 32): string {
-  let hex = "";
-  while (hex.length < digits) hex += (1 + Math.floor(Math.random() * 0xffffffff)).toString(16).padStart(8, "0");
+  // Asking for random bytes is slow, however few they are.
+  if (pool.length < digits) pool = randomBytes(2048).toString("hex");
+  const hex = pool.slice(0, digits);
+  pool = pool.slice(digits);
   return hex;
 }

@@ -1,14 +1,14 @@
 // One request that the application serves, whatever the framework.
 import { observe } from "../../models/scope.js";
-import { PATH_HEADER, readTraceparent, REQUEST_HEADER, TRACEPARENT_HEADER } from "../headers.js";
+import { headerOf, PATH_HEADER, readTraceparent, REQUEST_HEADER, TRACEPARENT_HEADER } from "../headers.js";
 import { routeOf } from "../scrub.js";
+import { Allowance } from "./allowance.js";
 import { addHeaders, randomHex } from "./headers.js";
 import type { Reporter } from "./reporter.js";
 import { loadSpans, type Spans } from "./spans.js";
-import { Watch, type Purpose } from "./watch.js";
+import { Watch } from "./watch.js";
 
-/** What a process spends each second on the details that cost time. Under more load, some requests go without them. */
-const PER_SECOND = { sites: 500, entities: 2000 };
+const SENDABLE = /^[ -~]{0,399}[!-~]$/;
 
 export interface Exchange {
   readonly verb: string;
@@ -21,15 +21,8 @@ export interface Exchange {
   status(): number | undefined;
 }
 
-let left = { ...PER_SECOND };
-let renewal = 0;
-
-const affords: Purpose["affords"] = (what, count) => {
-  if (performance.now() > renewal) [left, renewal] = [{ ...PER_SECOND }, performance.now() + 1000];
-  if (left[what] < count) return false;
-  left[what] -= count;
-  return true;
-};
+/** Details that cost time. Under load, some requests go without them. */
+const allowances = { sites: new Allowance(100), entities: new Allowance(500) };
 
 /** Runs `work`, which lasts as long as the request, and traces it. */
 export function serve<T>(reporter: Reporter | undefined, exchange: Exchange, work: () => Promise<T>): Promise<T> {
@@ -47,22 +40,21 @@ async function trace<T>(
   const parent = readTraceparent(exchange.traceparent);
   const span = spans?.beginRequest(exchange.verb, parent);
   const traceId = span?.traceId ?? parent?.traceId ?? randomHex(32);
+  const flags = parent?.sampled ? "01" : "00";
   const request = randomHex(16);
   const isHeard = reporter?.isListening ?? false;
   const pathOf = (route = routeOf(exchange.url)): string => `${exchange.verb} ${route}`;
 
   const watch = new Watch({
-    affords: (what, count) => isHeard && affords(what, count),
+    affords: (what, count) => isHeard && allowances[what].take(count),
     prepare(call, takesOwnHeaders) {
-      // A span may have given it one already.
-      const traceparent = `00-${traceId}-${randomHex(16)}-0${Number(parent?.sampled ?? false)}`;
-      if (!call.requestMetadata?.[TRACEPARENT_HEADER]) addHeaders(call, { [TRACEPARENT_HEADER]: traceparent });
-      if (!takesOwnHeaders) return;
       // The report brings the path too, but a busy server may have let go of the calls by then.
       const path = pathOf(exchange.route());
       addHeaders(call, {
-        [REQUEST_HEADER]: request,
-        [PATH_HEADER]: /^[ -~]{0,399}[!-~]$/.test(path) ? path : undefined,
+        // A span may have given it one already.
+        [TRACEPARENT_HEADER]: headerOf(call, TRACEPARENT_HEADER) ?? `00-${traceId}-${randomHex(16)}-${flags}`,
+        [REQUEST_HEADER]: takesOwnHeaders ? request : undefined,
+        [PATH_HEADER]: takesOwnHeaders && SENDABLE.test(path) ? path : undefined,
       });
     },
     settle: (call) => readTraceparent(call.requestMetadata?.[TRACEPARENT_HEADER])?.spanId,
