@@ -5,11 +5,10 @@ import queue
 import threading
 import types
 
+import connection
 import pytest
 from google.appengine.api import apiproxy_stub_map, namespace_manager
 from google.appengine.ext import ndb
-
-import connection
 
 
 @pytest.fixture(autouse=True)

@@ -47,9 +47,21 @@ class Operations:
 
     def next(self):
         weights = {
-            **{self.put: 8, self.put_typed: 1, self.get: 3, self.delete: 1, self.allocate: 1, self.namespace: 0.3},
-            **{self.query: 10, self.pages: 4, self.gql: 1, self.kindless: 1, self.metadata: 1, self.transaction: 5},
-            **{self.db_transaction: 2, self.memcache: 12, self.tasks: 4},
+            self.put: 8,
+            self.put_typed: 1,
+            self.get: 3,
+            self.delete: 1,
+            self.allocate: 1,
+            self.namespace: 0.3,
+            self.query: 10,
+            self.pages: 4,
+            self.gql: 1,
+            self.kindless: 1,
+            self.metadata: 1,
+            self.transaction: 5,
+            self.db_transaction: 2,
+            self.memcache: 12,
+            self.tasks: 4,
         }
         return self.random.choices(list(weights), list(weights.values()))[0]()
 
@@ -130,7 +142,9 @@ class Operations:
 
     def query(self):
         shape = self.pick(["whole", "whole", "keys", "count", "projection", "distinct", "several"])
-        query, _, order = self.question(SCALARS if shape in ("projection", "distinct", "several") else [*SCALARS, "list"])
+        query, _, order = self.question(
+            SCALARS if shape in ("projection", "distinct", "several") else [*SCALARS, "list"]
+        )
         options = {"limit": self.pick([None, None, 0, 1, 3, 50]), "offset": self.pick([0, 0, 1, 4])}
         options["batch_size"] = self.pick([1, 2, 100])
         if shape == "several":
@@ -165,7 +179,9 @@ class Operations:
                 seen.append(reverse.fetch(size, start_cursor=cursors[-1]))
             results = query.iter(produce_cursors=True, offset=offset, batch_size=size)
             for entity in itertools.islice(results, 3):
-                around = [query.get(start_cursor=cursor) for cursor in (results.cursor_before(), results.cursor_after())]
+                around = [
+                    query.get(start_cursor=cursor) for cursor in (results.cursor_before(), results.cursor_after())
+                ]
                 seen.append((entity, around))
             return seen
 

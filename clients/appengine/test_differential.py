@@ -7,17 +7,16 @@ import os
 import pathlib
 import random
 
+import connection
 import pytest
 from google.appengine.api import apiproxy_stub_map, datastore_file_stub, namespace_manager
 from google.appengine.api.memcache import memcache_stub
 from google.appengine.api.taskqueue import taskqueue_stub
 from google.appengine.datastore import datastore_stub_util
 from google.appengine.ext import ndb
-
-import connection
 from operations import Operations, plain
 
-FIRST_SEED = int(os.environ.get("KINDRED_SEED", 1))
+FIRST_SEED = int(os.environ.get("KINDRED_SEED", "1"))
 STEPS = 250
 
 
@@ -44,13 +43,13 @@ def play(seed):
         description, run = operations.next()
         try:
             outcome = plain(run())
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (whatever is raised is the outcome)
             outcome = [base.__name__ for base in type(error).__mro__]
         ndb.eventloop.run()
         yield description, outcome
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + int(os.environ.get("KINDRED_ROUNDS", 8))))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + int(os.environ.get("KINDRED_ROUNDS", "8"))))
 def test_kindred_answers_as_the_stubs_do(seed):
     use_googles_stubs()
     expected = [outcome for _, outcome in play(seed)]

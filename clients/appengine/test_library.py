@@ -1,9 +1,9 @@
 """What apps ask of ndb, db, taskqueue and deferred, beyond what the stubs can judge. It holds in both modes."""
 
+import concurrent.futures
 import datetime
 import itertools
 import os
-import threading
 import zlib
 
 import pytest
@@ -134,7 +134,6 @@ def test_inner_structures_that_are_none_keep_their_places():
 
 def test_concurrent_transactions_are_retried_and_lose_no_update():
     keys = ndb.put_multi([Counter(id=name, parent=ndb.Key("Group", 1)) for name in "ab"])
-    failures = []
 
     @ndb.transactional(retries=200)
     def count(order):
@@ -146,18 +145,11 @@ def test_concurrent_transactions_are_retried_and_lose_no_update():
 
     def work(order):
         default_api_stub.DefaultApiStub.SetUseRequestSecurityTicketForThread(True)
-        try:
-            for _ in range(10):
-                count(order)
-        except Exception as failure:
-            failures.append(failure)
+        for _ in range(10):
+            count(order)
 
-    threads = [threading.Thread(target=work, args=[keys[:: (-1) ** i]]) for i in range(6)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert failures == []
+    with concurrent.futures.ThreadPoolExecutor(6) as threads:
+        list(threads.map(work, [keys, keys[::-1]] * 3))
     assert [counter.n for counter in ndb.get_multi(keys, use_cache=False)] == [60, 60]
 
 
@@ -167,7 +159,10 @@ def test_batches_larger_than_a_reply():
         data = ndb.BlobProperty()
 
     keys = ndb.put_multi([Big(id=i + 1, parent=ndb.Key("Group", 1), data=bytes([i]) * 900_000) for i in range(12)])
-    assert [big and big.data[0] for big in ndb.get_multi([ndb.Key(Big, 99), *reversed(keys)])] == [None, *range(12)[::-1]]
+    assert [big and big.data[0] for big in ndb.get_multi([ndb.Key(Big, 99), *reversed(keys)])] == [
+        None,
+        *range(12)[::-1],
+    ]
     assert [big.data[0] for big in Big.query().fetch(11, offset=1)] == list(range(1, 12))
 
 
@@ -222,7 +217,11 @@ def test_a_task_arrives_as_it_was_added(delivered):
     seen = [task.headers[f"X-AppEngine-{name}"] for name in ["QueueName", "TaskName", "Current-Namespace"]]
     assert seen == ["mail", added.name, "tenant"]
 
-    for target, path in [(None, "/_ah/queue/default"), ("worker", "/w/_ah/queue/default"), ("v2.worker", "/w/_ah/queue/default")]:
+    for target, path in [
+        (None, "/_ah/queue/default"),
+        ("worker", "/w/_ah/queue/default"),
+        ("v2.worker", "/w/_ah/queue/default"),
+    ]:
         taskqueue.add(target=target, method="GET")
         assert delivered().path == path
     with pytest.raises(taskqueue.InvalidQueueModeError, match="push queues only"):

@@ -1,10 +1,9 @@
 """App Engine's model and its patterns, with what each costs. Needs classic mode."""
 
+import connection
 import pytest
 from google.appengine.api import datastore_errors, taskqueue
 from google.appengine.ext import db, ndb
-
-import connection
 
 
 class Member(ndb.Model):
@@ -44,7 +43,9 @@ def test_an_expando_takes_and_drops_properties():
 
 
 def test_a_filter_on_a_list_matches_any_element():
-    db.put([Post(key_name="a", tags=["東京", "寿司"]), Post(key_name="b", tags=["東京"]), Post(key_name="c", tags=["x"])])
+    db.put(
+        [Post(key_name="a", tags=["東京", "寿司"]), Post(key_name="b", tags=["東京"]), Post(key_name="c", tags=["x"])]
+    )
 
     def names(query):
         return [post.key().name() for post in query]
@@ -242,7 +243,9 @@ def test_10_a_global_query_can_be_stale():
         assert [(member.key, member.city) for member in in_kyoto] == [(old, "Kyoto")]
         assert new.get(read_policy=ndb.EVENTUAL_CONSISTENCY) is None
         assert Member.query(ancestor=new).fetch(read_policy=ndb.EVENTUAL_CONSISTENCY) == []
-        assert [(member.key, member.city) for member in ndb.get_multi(in_kyoto.fetch(keys_only=True))] == [(old, "Nara")]
+        assert [(member.key, member.city) for member in ndb.get_multi(in_kyoto.fetch(keys_only=True))] == [
+            (old, "Nara")
+        ]
         assert Member.query(ancestor=new).get().city == "Kyoto"
     finally:
         connection.post("/kindred/writes:release")

@@ -5,10 +5,9 @@ import statistics
 import sys
 import time
 
+import connection
 from google.appengine.api import apiproxy_stub_map, datastore_file_stub
 from google.appengine.ext import ndb
-
-import connection
 
 CATEGORIES = 100
 
@@ -23,7 +22,9 @@ class Item(ndb.Model):
 
 def measure(entities, seconds):
     ndb.set_context(None)
-    items = [Item(id=n + 1, category=f"c{n % CATEGORIES}", price=n / 4, stock=n, title=f"t{n}") for n in range(entities)]
+    items = [
+        Item(id=n + 1, category=f"c{n % CATEGORIES}", price=n / 4, stock=n, title=f"t{n}") for n in range(entities)
+    ]
     ndb.put_multi(items, max_entity_groups_per_rpc=500)
     times = []
     while len(times) < 5 or sum(times) < seconds:

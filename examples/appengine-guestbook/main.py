@@ -60,4 +60,4 @@ def count_signatures():
 
 
 if __name__ == "__main__":
-    app.run(host="127.0.0.1", port=int(os.environ.get("PORT", 8080)))
+    app.run(host="127.0.0.1", port=int(os.environ.get("PORT", "8080")))

@@ -3,6 +3,7 @@ import type { Key } from "../data/key.js";
 import { decodeInteger, encodeInteger } from "../data/ordering.js";
 import type { Database } from "../data/partition.js";
 import { IDS_TABLE, RESERVED_IDS_TABLE } from "../index/tables.js";
+import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { invalidArgument } from "../protocol/status.js";
 import { getOne, type Batch } from "../store/store.js";
@@ -28,7 +29,7 @@ export class IdAllocator {
   /** The next `size` sequential ids in a row among which none is reserved. */
   takeRange(database: Database, size: number, call: Call): Promise<IdRange> {
     return this.#advance(database, async (batch, given) => {
-      const rowOf = (id: number) => database.id + encodeInteger(id);
+      const rowOf = (id: number): Bytes => database.id + encodeInteger(id);
       for (;;) {
         checkSequential(given + size);
         const range = { from: rowOf(given + 1), to: rowOf(given + size + 1) };

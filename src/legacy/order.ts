@@ -29,6 +29,8 @@ export function noteOrder(proto: Bytes): Bytes {
   const names = fieldsIn(proto)
     .filter(isInDottedList)
     .map(({ name }) => name);
+  // Sorted is how they come back anyway.
+  if (names.every((name, i) => i === 0 || names[i - 1]! <= name)) return proto;
   const ranks = new Map([...new Set(names)].sort().map((name, rank) => [name, rank]));
   const isInner = (name: Bytes): boolean =>
     name.length <= MAX_SHORT_BYTES && [...name.matchAll(/\./g)].some(({ index }) => ranks.has(name.slice(0, index)));

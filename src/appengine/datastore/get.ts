@@ -46,7 +46,8 @@ export async function get(
   let unanswered = keys;
   let foundBytes = 0;
   do {
-    const run = (options: Bytes) => datastore.lookup(lookupRequest(app.partition, unanswered, options), call);
+    const run = (options: Bytes): Promise<Bytes> =>
+      datastore.lookup(lookupRequest(app.partition, unanswered, options), call);
     const reply = await (transaction
       ? transactions.read(transaction, { run, timeOf: (reply) => fieldOf(reply, LOOKUP_READ_TIME) })
       : run(consistencyOf(request)));

@@ -96,7 +96,8 @@ export async function runStep(
   const [offset, wanted] = isEmpty ? [0, 0] : [step.offset, Math.min(step.count, limit, MAX_BATCH)];
   const encoded = encodeQuery({ kind, filter, order, projection, distinctOn, start, end, offset, limit: wanted });
 
-  const run = (options: Bytes) => datastore.runQuery(queryRequest(app.partition, encoded, options), call);
+  const run = (options: Bytes): Promise<Bytes> =>
+    datastore.runQuery(queryRequest(app.partition, encoded, options), call);
   let reply: Bytes;
   if (query.transaction) {
     const ancestor = ancestorOf(query);

@@ -37,9 +37,9 @@ const COMMIT_COST = bytesTag(1);
 
 /** One call of the v1 API that reads. */
 export interface Read {
-  run(readOptions: Bytes): Promise<Bytes>;
+  readonly run: (readOptions: Bytes) => Promise<Bytes>;
   /** The encoded Timestamp of the state that a reply shows. */
-  timeOf(reply: Bytes): Bytes;
+  readonly timeOf: (reply: Bytes) => Bytes;
 }
 
 export class Transactions {

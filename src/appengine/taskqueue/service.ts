@@ -83,7 +83,7 @@ async function deleteTask(queues: TaskQueues, queue: string, name: string): Prom
   }
 }
 
-async function statisticsOf(queues: TaskQueues, name: string) {
+async function statisticsOf(queues: TaskQueues, name: string): Promise<{ tasks: number; oldestEtaUsec: bigint }> {
   const { pending, running, oldestDue = -1 } = await queues.statistics(name);
   return { tasks: pending + running, oldestEtaUsec: BigInt(oldestDue) };
 }

@@ -45,7 +45,7 @@ export function taskOf(request: AddRequest, tasks: Tasks): NewTask {
     eta,
     deadlineSeconds: Number(request.dispatchDeadlineUsec) / 1e6 || undefined,
     retry: retry && retryOf(retry),
-    extra: { via: "appengine" },
+    mayWait: true,
   };
 }
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Option } from "commander";
 import { SetupError } from "../../protocol/status.js";
 import type { FrontEnd } from "../../server/appengine/front-end.js";
@@ -50,7 +51,7 @@ async function exec([command, ...args]: string[], flags: Flags): Promise<void> {
   const frontEnd = await openFrontEnd(flags, project);
   let server, standIn, ending;
   try {
-    server = await launch(settle({ ...flags, project, taskTarget: taskTargets(flags, frontEnd) }, DEFAULTS));
+    server = await launch(settle({ ...flags, project, ...(frontEnd && taskFlags(flags, frontEnd)) }, DEFAULTS));
     standIn = flags.asGcloud
       ? await (await import("../gcloud/install.js")).installStandIn(flags, server.env)
       : undefined;
@@ -80,11 +81,13 @@ async function openFrontEnd({ frontEnd, tokenFile }: Flags, project: string): Pr
   return (await import("../../server/appengine/front-end.js")).openFrontEnd(options);
 }
 
-/** The app behind a front end is the default service, unless a flag names another. */
-function taskTargets({ taskTarget }: Flags, frontEnd: FrontEnd | undefined): Flags["taskTarget"] {
-  const given = [taskTarget ?? []].flat();
-  const hasDefault = given.some((target) => /^(?:default=|https?:)/i.test(target));
-  return frontEnd && !hasDefault ? [...given, frontEnd.taskUrl] : taskTarget;
+/** The app behind a front end is the default service, and has its queues beside it, unless flags say otherwise. */
+function taskFlags({ taskTarget = [], queueFile }: Flags, { taskUrl }: FrontEnd): Partial<Flags> {
+  const given = [taskTarget].flat();
+  return {
+    taskTarget: given.some((target) => /^(?:default=|https?:)/i.test(target)) ? given : [...given, taskUrl],
+    queueFile: queueFile ?? ["queue.yaml"].find(existsSync),
+  };
 }
 
 /** Google's clients look for credentials at a metadata address even in emulator mode. Go's can only be sent elsewhere. */
