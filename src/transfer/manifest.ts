@@ -6,8 +6,6 @@ export const OWN_FOLDER = "kindred";
 export const MANIFEST_FILE = `${OWN_FOLDER}/manifest.json`;
 /** One `UsedIds` a line. */
 export const IDS_FILE = `${OWN_FOLDER}/ids.ndjson`;
-/** An export is written inside a folder of this name, and moves out of it when it is whole. */
-export const UNFINISHED = "UNFINISHED-EXPORT";
 
 export const MANIFEST_VERSION = 1;
 const MAX_COUNTER = 2 ** 53 - 1;
@@ -25,7 +23,9 @@ export interface Manifest {
   readonly format: ExportFormat;
   /** Of the snapshot, in ISO 8601. */
   readonly time: string;
-  /** Whether a server wrote it as it stopped, with all that it held. */
+  /** Whether it is of a whole server. Its entities then belong in their own projects. */
+  readonly allProjects: boolean;
+  /** Whether that server wrote it as it stopped. */
   readonly onExit: boolean;
   /** Those that it holds entities of. */
   readonly databases: readonly DatabaseName[];

@@ -60,7 +60,10 @@ test("the legacy emulator's requests are answered when they are done", async () 
     true,
     expect.stringMatching(/\/(\d{4}-[\dT_-]+)\/\1\.overall_export_metadata$/),
   ]);
-  await importBy(site, { input_url: response.outputUrl, entity_filter: { kinds: ["Note"], namespace_ids: [""] } });
+  await importBy(site, {
+    input_url: `file://${response.outputUrl}`,
+    entity_filter: { kinds: ["Note"], namespace_ids: [""] },
+  });
   expect(await site.ids(from(undefined), { projectId: "copy" })).toEqual([1]);
 });
 
@@ -77,7 +80,7 @@ test("the Firestore emulator's requests work, and name a database", async () => 
   expect(await site.all({ projectId: "copy", databaseId: "second" })).toHaveLength(3);
 });
 
-test("an import can be cancelled, and one that a stop cut off is not left running", async () => {
+test("an import shows its progress and can be cancelled, and its operation outlasts a restart", async () => {
   const source = await openSite();
   await seed(source, "Item", 3000, () => ({}));
   const site = await openSite({ store: "disk" });
@@ -155,15 +158,20 @@ describe("--import-data", () => {
     expect(await site.ids(from("Task"))).toEqual(["a", "b"]);
   });
 
-  test("does not undo the changes in a store on disk at the next start", async () => {
-    const importData = await (await siteWithTasks()).exportTo();
-    const first = await openSite({ importData, store: "disk" });
+  test("overwrites nothing in a store on disk at a later start, wherever the export then is", async () => {
+    const source = await siteWithTasks();
+    const own = { projectId: "own" };
+    const before = await openSite({ store: "disk" });
+    await before.call("commit", { ...own, singleUseTransaction: {}, mutations: [upsert(key("Task", "a"))] });
+    await before.server.close();
+    const first = await openSite({ importData: await source.exportTo(), store: before.store });
     await first.put(key("Task", "a"), { n: 9 });
     await first.server.close();
-    expect(await (await openSite({ importData, store: first.store })).table("Task")).toEqual({
-      a: { n: 9 },
-      b: { n: 2 },
-    });
+
+    const second = await openSite({ importData: await source.exportTo(), store: before.store });
+    expect(await second.table("Task")).toEqual({ a: { n: 9 }, b: { n: 2 } });
+    expect(await second.all(own)).toEqual([{ key: inPartition(own, key("Task", "a")) }]);
+    expect(second.logged).toEqual([expect.stringContaining("use kindred import")]);
   });
 
   test("stops the start if the export is bad", async () => {

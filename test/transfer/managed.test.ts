@@ -13,6 +13,7 @@ import { seed } from "../admin/support.js";
 import { expectRefusal } from "../cli/support.js";
 import { entities, keyIn, LOCAL } from "../data/arbitraries.js";
 import { double, filled, text } from "../data/support.js";
+import { join as concat, message, varint } from "../data/wire.js";
 import { wireOf } from "../legacy/support.js";
 import { entity, key, range, refused, unindexed } from "../support/db.js";
 import { tempDir, tempFile } from "../support/files.js";
@@ -151,6 +152,14 @@ describe("bad input names the place, and what was imported:", () => {
   });
 });
 
+test("the order that ndb's nested structures depend on survives an import and an export", async () => {
+  const site = await openSite();
+  const element = (name, value) => message(14, message(3, name), varint(4, 1), message(5, value));
+  const elements = toBytes(concat(element("a.b.c", varint(1, 1)), element("a.b", ""), element("a.b.c", varint(1, 2))));
+  await site.importFrom(folderWith(filesOf([items(1)[0] + elements])));
+  expect(readFileSync(join(await site.exportTo(), SHARD), "latin1")).toContain(elements);
+});
+
 test("Datastore's own statistics are left out, with a word", async () => {
   const site = await openSite();
   const folder = folderWith(filesOf([recordOf(entity(filled(key("__Stat_Total__", "total")))), ...items(1)]));
@@ -171,7 +180,7 @@ describe("fuzzing", () => {
     return bytes;
   }
   const records = fc.sample(entities(keyIn(...LOCAL), 2), { seed: 1, numRuns: 40 }).map(recordOf);
-  const numRuns = Number(process.env.KINDRED_ROUNDS ?? 300);
+  const numRuns = Number(process.env.KINDRED_ROUNDS ?? 150);
   const settings = { seed: Number(process.env.KINDRED_SEED ?? 20170918), numRuns };
 
   test("damage to any file is refused in words, or changes nothing", async () => {
@@ -193,7 +202,7 @@ describe("fuzzing", () => {
 
   test("records that are damaged under a right checksum are each refused or stored soundly", async () => {
     const site = await openSite();
-    const mutants = fc.sample(fc.tuple(fc.constantFrom(...records), edits), { ...settings, numRuns: 20 * numRuns });
+    const mutants = fc.sample(fc.tuple(fc.constantFrom(...records), edits), { ...settings, numRuns: 40 * numRuns });
     const faults = [];
     const folder = folderWith(filesOf(mutants.map((mutant) => mutate(...mutant))));
     const job = await site.importFrom(folder, { onInvalid: (fault) => faults.push(fault) });

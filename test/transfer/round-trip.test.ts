@@ -41,6 +41,8 @@ describe.each(FORMATS)("in the format %s", (format) => {
       "\ufeffmark": "\ufeffmark\u2028\r\n",
       id: '{"id":12345678901234567,"timestampValue":"2023-02-30T"}',
       flags: [unindexed(1), 2, unindexed(3), embedded({ a: unindexed(1), b: [] })],
+      "a.b": [null],
+      "a.b.c": [1],
       spelt: { ...blob("a"), meaning: 16 },
       blank: { entityValue: { key: {} } },
       vector: unindexed({ arrayValue: { values: [double(-0), unindexed(double(1))] }, meaning: 31 }),
@@ -50,6 +52,7 @@ describe.each(FORMATS)("in the format %s", (format) => {
     const bytesOf = async (site) => readFileSync(join(await site.exportTo(), "all_namespaces/all_kinds/output-0"));
     expect((await bytesOf(target)).equals(await bytesOf(source))).toBe(true);
     expect(await target.all()).toEqual(await source.all());
+    expect((await target.all())[0].properties.point.geoPointValue).toEqual({ latitude: -0, longitude: -0 });
   });
 
   test("every key of the source project moves to the target, and no other", async () => {
@@ -100,6 +103,11 @@ describe.each(FORMATS)("in the format %s", (format) => {
     expect(await held(target)).toEqual([[], second, []]);
     await target.kindred("import", join(source.cwd, "all"));
     expect(await held(target)).toEqual([first, second, other]);
+
+    await source.kindred("export", "lone", "--format", format, "--all-projects", "--database", "second");
+    expect((await target.kindred("import", join(source.cwd, "lone"), "--project", "moved")).stdout).toContain(
+      "Project moved, database second",
+    );
   });
 
   test.each(["scattered", "sequential"])("no %s id that was ever given or reserved is given again", async (policy) => {

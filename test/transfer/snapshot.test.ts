@@ -1,4 +1,5 @@
 // An export reads one instant, whatever happens meanwhile, and never passes for whole unless it is.
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
@@ -6,9 +7,9 @@ import { describe, expect, test, vi } from "vitest";
 import { Call } from "../../src/protocol/call.js";
 import { Export } from "../../src/transfer/export/export.js";
 import { PATIENTLY, seed } from "../admin/support.js";
-import { expectRefusal } from "../cli/support.js";
+import { expectRefusal, sandbox } from "../cli/support.js";
 import { text } from "../data/support.js";
-import { from, key, range, refused, STORES, unindexed, upsert } from "../support/db.js";
+import { connect, from, key, range, refused, STORES, unindexed, upsert } from "../support/db.js";
 import { tempDir } from "../support/files.js";
 import { openSite } from "./support.js";
 
@@ -152,3 +153,23 @@ test("an export takes an empty folder, and overwrites nothing", async () => {
   expectRefusal(await site.run("export", "second"), /No server answers.*Nothing was exported/);
   expect(readdirSync(site.cwd)).toEqual(["file", "out"]);
 });
+
+test.skipIf(spawnSync("prlimit", ["--version"]).error)(
+  "a failed disk can be exported, and its recovery ends a stalled export instead of waiting for it",
+  async () => {
+    const { start, run, cwd } = sandbox();
+    const server = await start("--store=data");
+    const db = connect(server.hostPort);
+    for (const id of range(40)) await db.put(key("Large", id + 1), { text: unindexed(text(1e6)) });
+    const limitFiles = (bytes) => execFileSync("prlimit", ["--pid", String(server.child.pid), `--fsize=${bytes}:`]);
+    limitFiles(0);
+    await refused(db.put(key("Lost", 1)), "cannot write to disk", "UNAVAILABLE");
+    expect((await run("export", join(cwd, "out"))).stdout).toContain("Exported 40 entities");
+
+    const body = JSON.stringify({ byKind: true });
+    const stalled = await fetch(`http://${server.hostPort}/kindred/snapshot`, { method: "POST", body });
+    limitFiles("unlimited");
+    await vi.waitFor(() => db.put(key("Probe", 1)), PATIENTLY);
+    expect((await stalled.text()).slice(-200)).toContain("closed or reopened, which ended the snapshot");
+  },
+);

@@ -148,7 +148,7 @@ describe("JSON Lines", () => {
   test("an endless line is refused long before its end", async () => {
     const site = await openSite();
     truncateSync(join(site.cwd, site.file("a.jsonl", "")), 2 ** 36);
-    expectRefusal(await site.run("import", "a.jsonl"), "line 1: The line is longer than 16777216 characters");
+    expectRefusal(await site.run("import", "a.jsonl"), "line 1: The line is longer than 33554432 characters");
   });
 
   test("an export's file that has lost lines is noticed", async () => {

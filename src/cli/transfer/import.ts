@@ -1,6 +1,5 @@
 import { countedEntities } from "../../protocol/words.js";
 import { withOutcome } from "../../transfer/faults.js";
-import { projectsIn } from "../../transfer/import/destination.js";
 import { Import } from "../../transfer/import/import.js";
 import { describeLeftOut } from "../../transfer/import/report.js";
 import type { ImportFlags } from "../commands/import.js";
@@ -18,7 +17,7 @@ export function runImport(path: string, flags: ImportFlags): Promise<void> {
       throw withOutcome(error, "Nothing was imported.");
     });
     const job = new Import(input, {
-      project: projectsIn(input.manifest).length > 1 ? flags.project : remote.target.project,
+      project: input.manifest?.allProjects ? flags.project : remote.target.project,
       database: flags.database,
       kinds: flags.kind,
       namespaces: flags.namespace,

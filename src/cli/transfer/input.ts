@@ -2,7 +2,8 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { invalidArgument } from "../../protocol/status.js";
-import { checkFinished, isMetadata } from "../../transfer/import/find.js";
+import { checkFinished } from "../../transfer/export/unfinished.js";
+import { isMetadata } from "../../transfer/import/find.js";
 import type { Input, Source } from "../../transfer/import/input.js";
 import { openExport } from "../../transfer/import/open.js";
 import { readShards } from "../../transfer/managed/read.js";

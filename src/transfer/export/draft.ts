@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { StatusError } from "../../protocol/status.js";
 import { OVERALL_SUFFIX } from "../managed/metadata.js";
-import { UNFINISHED } from "../manifest.js";
+import { checkFinished, UNFINISHED } from "./unfinished.js";
 
 /** What a file system or its browser puts in a folder that people call empty. */
 const HARMLESS = ["lost+found", ".DS_Store", UNFINISHED];
@@ -28,6 +28,7 @@ export class Draft {
 
   /** The folder must be empty, or not exist. */
   static async begin(folder: string): Promise<Draft> {
+    checkFinished(folder);
     const taken = (cause: string): StatusError => new StatusError("ALREADY_EXISTS", `${folder} ${cause}`);
     const rethrow = (cause: string) => (error: NodeJS.ErrnoException) => {
       throw error.code === "EEXIST" ? taken(cause) : error;

@@ -74,6 +74,7 @@ export class Export {
       version: MANIFEST_VERSION,
       format,
       time: new Date(start.time / 1000).toISOString(),
+      allProjects: project === undefined,
       onExit,
       databases: [...this.#databases.values()],
       parts: await writer.finish(start.time),

@@ -9,16 +9,12 @@ import type { Manifest } from "../manifest.js";
 /** Gives nothing for a database that is left out. */
 export type Destination = (source: DatabaseName) => DatabaseName | undefined;
 
-export const projectsIn = (manifest: Manifest | undefined): string[] => [
-  ...new Set(manifest?.databases.map(({ project }) => project)),
-];
-
 export const showDatabase = (database: string): string => database || "(default)";
 
 /** What `target` leaves open stays as the input has it. */
 export function destinationOf(target: Partial<DatabaseName>, manifest: Manifest | undefined): Destination {
   Database.of(target.project ?? "any", target.database ?? "");
-  const project = choose("project", target.project, projectsIn(manifest));
+  const project = choose("project", target.project, [...new Set(manifest?.databases.map((source) => source.project))]);
   const picked = manifest?.databases.filter((source) => project(source.project) !== undefined);
   const database = choose("database", target.database, [...new Set(picked?.map((source) => source.database))]);
   return (source) => {

@@ -1,9 +1,10 @@
 // Finds the export that a path means. People give the folder that a download or an unzip made, which may lie above it.
 import { readdir, readFile, stat } from "node:fs/promises";
-import { dirname, join, resolve, sep } from "node:path";
-import { invalidArgument, StatusError } from "../../protocol/status.js";
+import { dirname, join } from "node:path";
+import { invalidArgument } from "../../protocol/status.js";
+import { checkFinished, UNFINISHED } from "../export/unfinished.js";
 import { OVERALL_SUFFIX, SET_SUFFIX } from "../managed/metadata.js";
-import { MANIFEST_FILE, OWN_FOLDER, parseManifest, UNFINISHED, type Manifest } from "../manifest.js";
+import { MANIFEST_FILE, OWN_FOLDER, parseManifest, type Manifest } from "../manifest.js";
 import type { Guard } from "../paths.js";
 
 const MAX_DEPTH = 4;
@@ -23,15 +24,6 @@ const isLitter = (name: string): boolean =>
   name.startsWith("._") || ["__MACOSX", ".git", "node_modules"].includes(name);
 
 export const isMetadata = (path: string): boolean => path.endsWith(OVERALL_SUFFIX) || path.endsWith(SET_SUFFIX);
-
-export function unfinished(folder: string): StatusError {
-  return invalidArgument(`${folder} holds an export that is still being written, or was never finished.`);
-}
-
-export function checkFinished(path: string): void {
-  const [folder, ...inside] = `${resolve(path)}${sep}`.split(`${sep}${UNFINISHED}${sep}`);
-  if (inside.length > 0) throw unfinished(folder!);
-}
 
 /**
  * The exports nearest to `path`, which is a folder or a metadata file.

@@ -1,11 +1,12 @@
 // Opens an export, in either lossless format.
 import { join } from "node:path";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
+import { unfinished } from "../export/unfinished.js";
 import { OVERALL_SUFFIX } from "../managed/metadata.js";
 import { openManaged, openSet } from "../managed/read.js";
 import { IDS_FILE, MANIFEST_FILE } from "../manifest.js";
 import { followPointer, type Guard } from "../paths.js";
-import { findExports, unfinished, type Found } from "./find.js";
+import { findExports, type Found } from "./find.js";
 import { sizeOfListed, type Input, type Source } from "./input.js";
 
 export async function openExport(path: string, guard: Guard): Promise<Input> {

@@ -1,5 +1,6 @@
 // A managed export as sources of entities. It follows the pointers in the metadata, and never guesses a name.
 import { fromLegacyEntity } from "../../legacy/entity.js";
+import { noteOrder } from "../../legacy/order.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument } from "../../protocol/status.js";
 import { sizeOfListed, type Entries, type Entry, type Source } from "../import/input.js";
@@ -37,7 +38,8 @@ export async function* readShards(shards: readonly string[], onRead: (bytes: num
   for (const file of shards) {
     let at = 0;
     function* entriesOf(records: Iterable<Bytes>): Generator<Entry> {
-      for (const record of records) yield { file, unit: "record", at: ++at, decode: () => fromLegacyEntity(record) };
+      for (const record of records)
+        yield { file, unit: "record", at: ++at, decode: () => fromLegacyEntity(noteOrder(record)) };
     }
     for await (const records of readLog(file, onRead)) yield entriesOf(records);
   }

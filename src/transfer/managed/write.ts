@@ -3,6 +3,7 @@
 import { describePath } from "../../data/path.js";
 import { readCanonicalKey } from "../../data/index-value.js";
 import { toLegacyEntity } from "../../legacy/entity.js";
+import { restoreOrder } from "../../legacy/order.js";
 import { keyIn } from "../../messages/replies.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
@@ -99,7 +100,7 @@ export class ManagedWriter implements Writer {
 }
 
 function recordOf(entity: Bytes): Bytes {
-  const record = toLegacyEntity(entity);
+  const record = restoreOrder(toLegacyEntity(entity));
   if (record.length <= MAX_RECORD_BYTES) return record;
   throw new StatusError(
     "FAILED_PRECONDITION",

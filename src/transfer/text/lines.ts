@@ -4,7 +4,7 @@ import { faultAt, type Place } from "../faults.js";
 
 export const STDIN = "-";
 /** An entity of the largest size fits, however it is written. */
-export const MAX_LINE_LENGTH = 16 * 1024 * 1024;
+export const MAX_LINE_LENGTH = 32 * 1024 * 1024;
 
 const UTF_16 = new Map([
   ["fffe", "utf-16le"],

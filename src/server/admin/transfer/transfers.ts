@@ -132,7 +132,8 @@ export class Transfers {
     request: TransferRequest,
     direction: "export" | "import",
   ): Promise<{ root: string; path: string; guard: Guard }> {
-    const { projectId, url, kinds = [], namespaceIds = [] } = request;
+    const { projectId, kinds = [], namespaceIds = [] } = request;
+    const url = request.url.replace(/^file:\/\/(?=\/)/, "");
     checkProject(projectId);
     if ((kinds.length || 1) * (namespaceIds.length || 1) > MAX_COMBINATIONS) {
       throw invalidArgument(
