@@ -36,26 +36,57 @@ export interface Reader {
 
 /** An unchanging view of what is durable. It is cheap, is meant to last for one call, and must be closed. */
 export interface Snapshot extends Reader {
-  /** It holds every update up to this time, and no later update will be given a time that is not greater. */
+  /**
+   * It holds no update later than this. On an embedded store it holds all others too, and none can follow.
+   *
+   * A shared store promises that only up to the `notBefore` that was asked for: beyond it, an update in flight may yet
+   * commit at an earlier time than this. Without `notBefore` it is taken by its first read, which may move this forward.
+   */
   readonly time: number;
   close(): void;
 }
 
-/** One update in the making. Its reads see all earlier updates, durable yet or not, but never its own writes. */
+/**
+ * One update in the making. Its reads see all earlier updates, durable yet or not, but never its own writes. On a shared
+ * store, rows that its guards do not protect may change between two of its reads.
+ */
 export interface Batch extends Reader {
-  /** Greater than the time of every earlier update, across restarts too. */
+  /** No other update's, and greater than that of every update that ended before or that it had to wait for. */
   readonly time: number;
   put(table: Bytes, key: Bytes, value: Bytes): void;
   delete(table: Bytes, key: Bytes): void;
 }
 
+export interface RowId {
+  readonly table: Bytes;
+  readonly key: Bytes;
+}
+
+/** What an update on a shared store keeps other updates away from. */
+export interface Guards {
+  /** No other update that holds one of these rows runs meanwhile. They are read in the round trip that takes them. */
+  readonly rows: readonly RowId[];
+  /** Any number of updates may share a name. Names are opaque, and have nothing to do with rows. */
+  readonly shares?: readonly Bytes[];
+  /** An update that excludes a name runs apart from all that share or exclude it. */
+  readonly excludes?: readonly Bytes[];
+  /** Rows to read in that same round trip, without holding them. */
+  readonly peeks?: readonly RowId[];
+}
+
 export interface Store {
   /** Whether the data outlives the process. */
   readonly durable: boolean;
-  /** The wall clock, or the latest time given out if that is later. */
+  /** Whether other processes may be using the same data. */
+  readonly shared: boolean;
+  /** The wall clock (a shared store's is the database's), or the latest time seen here if that is later. */
   now(): number;
+  /** A recent time that is not before any acknowledged update, and at or before which nothing more can commit. */
+  settledTime(): Promise<number>;
   /** With `notBefore`, which must have passed, first waits until nothing more can commit at or before that time. */
   snapshot(notBefore?: number): Promise<Snapshot>;
+  /** A snapshot of the present for one `get` and no other read, which a shared store answers with one statement. */
+  glance(): Promise<Snapshot>;
   /**
    * A snapshot of the present that may stay open for hours, whatever is written or cleared meanwhile. It must hold up no
    * update. A store that cannot keep it any longer fails its reads with UNAVAILABLE, and never shows other rows.
@@ -63,10 +94,12 @@ export interface Store {
   pin(): Promise<Snapshot>;
   /**
    * Runs `work` as if no other update ran meanwhile, and writes all that it wrote, or nothing if it throws. Settles once
-   * its writes, and those it could have read, are durable. A store that is shared between processes validates what `work`
-   * read and runs it again after a conflict, so `work` must change nothing but its batch.
+   * its writes, and those it could have read, are durable.
+   *
+   * With `guards`, a shared store keeps it apart only from the updates that they name, and from those without guards. It
+   * may run `work` again, so `work` must change nothing but its batch, and must not wait for the store in other ways.
    */
-  update<T>(work: (batch: Batch) => Promise<T> | T): Promise<T>;
+  update<T>(work: (batch: Batch) => Promise<T> | T, guards?: () => Guards): Promise<T>;
   /** Removes every table whose name is not less than `from`, in turn with the updates, and all or nothing. */
   clear(from: Bytes): Promise<void>;
   /** Waits for the updates that have begun. */
@@ -84,6 +117,11 @@ export async function withSnapshot<T>(store: Store, read: (snapshot: Snapshot) =
   } finally {
     snapshot.close();
   }
+}
+
+/** `Store.settledTime`, for a store whose snapshots all have settled times. */
+export function timeOfSnapshot(store: Store): Promise<number> {
+  return withSnapshot(store, ({ time }) => Promise.resolve(time));
 }
 
 const PAGE_ROWS = 256;

@@ -6,7 +6,7 @@ import type { Bytes } from "../../protocol/bytes.js";
 import type { Clock } from "../../protocol/clock.js";
 import { messageOf, SetupError, StatusError } from "../../protocol/status.js";
 import { BufferedBatch } from "../buffered-batch.js";
-import type { Batch, Snapshot, Store } from "../store.js";
+import { timeOfSnapshot, type Batch, type Snapshot, type Store } from "../store.js";
 import { Timeline } from "../timeline.js";
 import { Turns } from "../turns.js";
 import { Compactor } from "./compactor.js";
@@ -51,6 +51,7 @@ class DiskSnapshot extends LevelReader implements Snapshot {
 
 export class LevelStore implements Store {
   readonly durable = true;
+  readonly shared = false;
   readonly #level: Level;
   readonly #stored: LevelReader;
   readonly #compactor: Compactor;
@@ -96,6 +97,10 @@ export class LevelStore implements Store {
     return this.#timeline.now();
   }
 
+  settledTime(): Promise<number> {
+    return timeOfSnapshot(this);
+  }
+
   async snapshot(notBefore = 0): Promise<Snapshot> {
     this.#timeline.advanceTo(notBefore);
     if (this.#oldestUnwritten() <= notBefore) await this.update(() => {});
@@ -109,6 +114,10 @@ export class LevelStore implements Store {
       release(shared);
       this.#readers--;
     });
+  }
+
+  glance(): Promise<Snapshot> {
+    return this.snapshot();
   }
 
   async pin(): Promise<Snapshot> {

@@ -2,7 +2,15 @@ import type { Bytes } from "../../protocol/bytes.js";
 import type { Clock } from "../../protocol/clock.js";
 import { BufferedBatch, type Write } from "../buffered-batch.js";
 import { getEach } from "../get-each.js";
-import type { Batch, Range, Row, ScanOptions, Snapshot, Store } from "../store.js";
+import {
+  timeOfSnapshot,
+  type Batch,
+  type Range,
+  type Row,
+  type ScanOptions,
+  type Snapshot,
+  type Store,
+} from "../store.js";
 import { Timeline } from "../timeline.js";
 import { Turns } from "../turns.js";
 import { Table } from "./table.js";
@@ -51,6 +59,7 @@ class MemorySnapshot implements Snapshot {
 
 export class MemoryStore implements Store {
   readonly durable = false;
+  readonly shared = false;
   readonly #tables = new Map<Bytes, Table>();
   readonly #snapshots = new Set<MemorySnapshot>();
   /** Never told of a change, so it always reads the present. */
@@ -67,6 +76,10 @@ export class MemoryStore implements Store {
     return this.#timeline.now();
   }
 
+  settledTime(): Promise<number> {
+    return timeOfSnapshot(this);
+  }
+
   async snapshot(notBefore = 0): Promise<Snapshot> {
     this.#timeline.advanceTo(notBefore);
     if (this.#running && this.#running.time <= notBefore) await this.#turns.take(() => {});
@@ -74,6 +87,10 @@ export class MemoryStore implements Store {
     const snapshot = new MemorySnapshot(this.#tables, time, this.#snapshots);
     this.#snapshots.add(snapshot);
     return snapshot;
+  }
+
+  glance(): Promise<Snapshot> {
+    return this.snapshot();
   }
 
   pin(): Promise<Snapshot> {
