@@ -42,5 +42,7 @@ export interface Area extends Slots {
 export interface Cache extends Slots {
   /** The same name gives the same slots in every process. Costs next to nothing. */
   area(name: string): Area;
+  /** Empties all slots at once. A cache on a server has no such call, as other programs may use it too. */
+  clear?(): void;
   close(): Promise<void>;
 }

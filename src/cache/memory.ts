@@ -53,8 +53,12 @@ export class MemoryCache implements Cache {
     };
   }
 
+  clear(): void {
+    if (this.#entries.size > 0) this.#entries.clear();
+  }
+
   close(): Promise<void> {
-    this.#entries.clear();
+    this.clear();
     return Promise.resolve();
   }
 

@@ -5,10 +5,12 @@ import { DEFAULT_HOST, DEFAULT_PORT } from "../client/address.js";
 import type { Client } from "../client/client.js";
 import { namedProject, projectOf } from "../client/project.js";
 import { Partition } from "../data/partition.js";
+import { inNamespace } from "../models/scope.js";
 import { Connection, type ConnectionOptions } from "../models/session/connection.js";
 import { type Clock, wallMicros } from "../protocol/clock.js";
-import { SetupError } from "../protocol/status.js";
+import { messageOf, SetupError } from "../protocol/status.js";
 import type { Instance, InstanceOptions } from "../server/instance.js";
+import { checkNames } from "./option-names.js";
 import type { EmbeddedOptions, OpenOptions, RemoteOptions, SharedCacheOptions } from "./options.js";
 
 export type BackendOptions = OpenOptions & Pick<InstanceOptions, "manualTasks">;
@@ -33,22 +35,31 @@ const warn: Log = (message) => console.warn(`kindred: ${message}`);
 /** Throws a `SetupError`, and leaves nothing open, if it cannot. */
 export async function openBackend(options: BackendOptions): Promise<Backend> {
   const { database = "", namespace = "", log = warn } = options;
+  checkNames(options);
   const isEmbedded = options.store !== undefined;
   const clock = (isEmbedded && options.clock) || wallMicros;
   if (!isEmbedded && options.credentials && !(options.project ?? namedProject())) {
     throw new SetupError("Google Cloud needs a project. Give open() one, or set GOOGLE_CLOUD_PROJECT.");
   }
   const project = projectOf(options.project);
-  const partition = new Partition(project, database === "(default)" ? "" : database, namespace);
+  const partition = partitionOf(project, database === "(default)" ? "" : database, namespace);
   const [slots, cache] = await openSharedCache(options.cache, clock, log);
   try {
-    const peer = await (isEmbedded ? embed({ ...options, project, log }) : dial(options, partition));
+    const peer = await (isEmbedded ? embed({ ...options, project, log }, slots) : dial(options, partition));
     const connection = new Connection({ ...peer, partition, clock, cache });
     const close = (): Promise<void> => peer.close().finally(() => slots?.close());
     return { ...peer, connection, log, close };
   } catch (error) {
     await slots?.close();
     throw error;
+  }
+}
+
+function partitionOf(project: string, database: string, namespace: string): Partition {
+  try {
+    return inNamespace(new Partition(project, database, ""), namespace);
+  } catch (error) {
+    throw new SetupError(messageOf(error));
   }
 }
 
@@ -71,20 +82,22 @@ async function openSharedCache(given: OpenOptions["cache"], clock: Clock, log: L
   }
 }
 
-async function embed(options: EmbeddedOptions): Promise<Peer> {
+async function embed(options: EmbeddedOptions, cache: Cache | undefined): Promise<Peer> {
   const { listen, hostPort, mode, consistency = 1 } = options;
-  const stray = ["host", "credentials", "token", "caFile"].find((name) => options[name as "host"] !== undefined);
-  if (stray) throw new SetupError(`open() takes a store or a ${stray}, not both.`);
   if (hostPort !== undefined && listen === undefined) throw new SetupError("To serve hostPort, add listen: true.");
   const common = { peer: "embedded", mode: mode ?? (consistency < 1 ? "classic" : "current") } as const;
   if (!listen) {
     const instance = await (await import("../server/instance.js")).openInstance(options);
     return { ...common, instance, datastore: instance.datastore, close: () => instance.close() };
   }
-  const { server, instance } = await (
-    await import("../server/server.js")
-  ).serveInstance({ ...options, hostPort: listen === true ? (hostPort ?? `${DEFAULT_HOST}:${DEFAULT_PORT}`) : listen });
-  return { ...common, instance, datastore: instance.datastore, hostPort: server.hostPort, close: () => server.close() };
+  const { serveInstance } = await import("../server/server.js");
+  const { server, instance } = await serveInstance(
+    { ...options, hostPort: listen === true ? (hostPort ?? `${DEFAULT_HOST}:${DEFAULT_PORT}`) : listen },
+    // Writes through the port take no locks in the cache.
+    { onChange: () => cache?.clear?.() },
+  );
+  const close = (): Promise<void> => server.close().finally(() => instance.close());
+  return { ...common, instance, datastore: instance.datastore, hostPort: server.hostPort, close };
 }
 
 async function dial(options: RemoteOptions, { projectId, databaseId }: Partition): Promise<Peer> {

@@ -9,6 +9,7 @@ import { type Instance, type InstanceOptions, openInstance } from "./instance.js
 import type { ServerOptions } from "./options.js";
 import { Port } from "./port.js";
 import { openServices } from "./services.js";
+import { watched } from "./watched.js";
 
 export interface Server extends AsyncDisposable {
   /** The address with its real port, as `DATASTORE_EMULATOR_HOST` takes it. */
@@ -30,9 +31,16 @@ export interface Server extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** Opens an instance and serves it. Closing the server closes the instance. */
+/** A program that uses the instance itself, and has it served on the side. */
+export interface Embedder {
+  /** Called when a request to the port may have changed entities, before it is answered. */
+  readonly onChange: () => void;
+}
+
+/** Opens an instance and serves it. Closing the server closes the instance, unless that is left to an `embedder`. */
 export async function serveInstance(
   given: ServerOptions & Partial<InstanceOptions>,
+  embedder?: Embedder,
 ): Promise<{ server: Server; instance: Instance }> {
   const { store = "memory", log = () => {}, tlsCert, tlsKey } = given;
   const options = { ...given, store, log };
@@ -50,18 +58,14 @@ export async function serveInstance(
   const { engine } = instance;
   await instance.tasks.listensOn(port.number);
   const controls = { durable: engine.durable, reset, shutDown, stopping };
-  const services = await closeOnFailure(openServices(instance, access, controls, options), port, instance);
+  const served = embedder ? watched(instance, embedder.onChange) : instance;
+  const services = await closeOnFailure(openServices(served, access, controls, options), port, instance);
   port.serve(services.router, access);
-  const closed = stopping.then(() => closeAll([port, services, instance]));
+  const closed = stopping.then(() => closeAll(embedder ? [port, services] : [port, services, instance]));
 
   function close(): Promise<void> {
     shutDown();
     return closed;
-  }
-
-  async function erase(): Promise<void> {
-    await instance.reset();
-    await services.reset();
   }
 
   async function reset(): Promise<void> {
@@ -70,7 +74,8 @@ export async function serveInstance(
         "The store keeps its data on disk. To let it be erased, start the server with --allow-reset.",
       );
     }
-    await erase();
+    await served.reset();
+    await services.reset();
   }
 
   const hostPort = dialAddress(address.host, port.number);
@@ -89,5 +94,5 @@ export async function serveInstance(
     [Symbol.asyncDispose]: close,
   };
   prepareForCalls();
-  return { server, instance: { ...instance, reset: erase } };
+  return { server, instance };
 }
