@@ -1,5 +1,6 @@
 // Keeps history within its age and its size. A ledger divides history into slices, and the horizon moves past whole
 // slices: first in the ledger, which readers check, and only then by deleting rows.
+import { clearInterval, setInterval } from "node:timers";
 import { setImmediate } from "node:timers/promises";
 import { encodeInteger, NEXT } from "../data/ordering.js";
 import { Partition } from "../data/partition.js";

@@ -8,6 +8,7 @@ import {
   type ServerHttp2Stream,
 } from "node:http2";
 import type { Socket } from "node:net";
+import { clearInterval, setInterval } from "node:timers";
 import { type GrpcHandler, isGrpc } from "./grpc.js";
 import type { HttpHandler } from "./http.js";
 

@@ -10,6 +10,9 @@ import { MAX_REQUEST_BYTES } from "../../src/protocol/datastore.js";
 import { grpcClient, grpcFrame, h2Session, rawGrpc } from "./clients.js";
 import { startProbe } from "./probe.js";
 
+// The server's intervals avoid fake timers, unless they are led back to them.
+vi.mock("node:timers", () => import("./global-timers.js"));
+
 const TOO_LARGE = "Request payload size exceeds the limit: 10485760 bytes.";
 const ping = (session) => new Promise((resolve) => session.ping(resolve));
 

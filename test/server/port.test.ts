@@ -5,6 +5,9 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { grpcClient, grpcFrame, h2Session, httpRequest, rawGrpc, rawSocket } from "./clients.js";
 import { startProbe } from "./probe.js";
 
+// The server's intervals avoid fake timers, unless they are led back to them.
+vi.mock("node:timers", () => import("./global-timers.js"));
+
 const PREFACE = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const SETTINGS = "\0\0\0\x04\0\0\0\0\0";
 const SETTINGS_ACK = "\0\0\0\x04\x01\0\0\0\0";

@@ -1,4 +1,5 @@
 // The open transactions of this server: their beginning, their end, and their waits for each other.
+import { clearInterval, setInterval } from "node:timers";
 import { addressId, type Address } from "../../data/key.js";
 import type { Database } from "../../data/partition.js";
 import type { Rules } from "../../data/rules.js";

@@ -20,6 +20,18 @@ async function useModels() {
 
 test("a test database", withDatabase(useModels));
 
+test("fake timers can be run out while a database is open", async () => {
+  jest.useFakeTimers({ doNotFake: ["nextTick", "setImmediate"] });
+  try {
+    const db = await open({ store: "memory", listen: "127.0.0.1:0", indexFile: "jest-timers.yaml", log: () => {} });
+    await db.run(useModels);
+    expect(() => jest.runAllTimers()).not.toThrow();
+    await db.close();
+  } finally {
+    jest.useRealTimers();
+  }
+});
+
 test("a database on disk, with an index file and a cache", async () => {
   const db = await open({ store: "jest-data", indexFile: "jest-index.yaml", cache: true, log: () => {} });
   await db.run(useModels).finally(db.close);
