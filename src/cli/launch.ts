@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../protocol/status.js";
 import type { Server } from "../server/index.js";
+import { schemeOf } from "../store/location.js";
 import type { Settings } from "./flags/settings.js";
 import type { SaveCodeCache } from "./loader.js";
 import { log } from "./output.js";
@@ -16,7 +17,7 @@ export async function launch({ options, folder }: Settings): Promise<Server> {
   const created = needed.find((path) => path !== undefined && !existsSync(path));
   const server = await startServer(options);
   if (created !== undefined) hideFromGit(created);
-  saveCodeCache(options.store === "memory" ? "memory" : "disk");
+  saveCodeCache(options.store === "memory" ? "memory" : (schemeOf(options.store) ?? "disk"));
   return server;
 }
 

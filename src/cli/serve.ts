@@ -1,4 +1,5 @@
 import type { Server } from "../server/index.js";
+import { storeName } from "../store/location.js";
 import { envFileIn, saveEnv } from "./env-file.js";
 import type { Settings } from "./flags/settings.js";
 import { launch } from "./launch.js";
@@ -30,7 +31,9 @@ export async function serve(
   announce(server);
   // Something must follow the ready line: Java's LocalDatastoreHelper hangs until it can read one more character.
   const fate = options.exportOnExit === undefined ? "ends with this process" : "is exported when the server stops";
-  log(options.store === "memory" ? `The data is in memory, and ${fate}.` : `The data is in ${folder}`);
+  log(
+    options.store === "memory" ? `The data is in memory, and ${fate}.` : `The data is in ${storeName(options.store)}`,
+  );
   log(`The console is at ${server.env.DATASTORE_HOST}/console/`);
   await Promise.race([server.closed, signalled, ...(stopped ? [stopped] : [])]);
   await server.close();

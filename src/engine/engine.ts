@@ -7,6 +7,7 @@ import { FIRST_DATA_TABLE } from "../index/tables.js";
 import type { Call } from "../protocol/call.js";
 import { type Datastore, datastoreOf, type DatastoreMethod } from "../protocol/datastore.js";
 import { StatusError } from "../protocol/status.js";
+import { storeName } from "../store/location.js";
 import { openStore } from "../store/open-store.js";
 import { type Store, withSnapshot } from "../store/store.js";
 import type { Context } from "./context.js";
@@ -63,7 +64,7 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
   const context = await createContext(await openStore(options.store, options.clock), rules, options);
   const engine = createEngine(context);
   try {
-    await checkFormat(context.store, options.store);
+    await checkFormat(context.store, storeName(options.store));
     await context.indexes.resume();
     await context.indexFile?.start();
     return engine;

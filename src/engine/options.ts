@@ -3,7 +3,7 @@ import type { Clock } from "../protocol/clock.js";
 import { SetupError } from "../protocol/status.js";
 
 export interface EngineOptions {
-  /** `"memory"`, or the folder that holds the data. */
+  /** `"memory"`, the folder that holds the data, or the URL of a database that servers share. */
   readonly store: string;
   /** Whose rules apply: today's Datastore (the default), or App Engine's. */
   readonly mode?: "current" | "classic";

@@ -23,7 +23,7 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
   const groups = {
     "Server:": [
       textOption("--host-port <HOST:PORT>", `where to listen; port 0 picks a free one (default: ${host}:${port})`),
-      textOption("--store <memory|DIR>", `where the data is kept (default: ${onDisk ? DEFAULT_FOLDER : "memory"})`),
+      textOption("--store <memory|DIR|URL>", `where the data is kept (default: ${onDisk ? DEFAULT_FOLDER : "memory"})`),
       textOption("--project <ID>", "the project that clients are told to use; every project is served"),
     ],
     "Behaviour:": behaviourOptions(),

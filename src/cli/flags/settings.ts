@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { SetupError } from "../../protocol/status.js";
 import { joinHostPort } from "../../server/address.js";
 import type { ServerOptions } from "../../server/options.js";
+import { isShared, storeName } from "../../store/location.js";
 import { log } from "../output.js";
 import { DEFAULT_FOLDER, type Defaults, type ServerFlags } from "./server-flags.js";
 
@@ -51,18 +52,18 @@ function checkMode(flags: ServerFlags): void {
 }
 
 function storage(flags: ServerFlags, defaults: Defaults): { store: string; folder: string | undefined } {
-  // A URL names no folder. Which URLs it can open is for the store to say.
-  if (flags.store?.includes("://")) return { store: flags.store, folder: flags.dataDir && resolve(flags.dataDir) };
-  const storeFolder = flags.store === "memory" ? undefined : flags.store;
+  const location = flags.store === "memory" ? undefined : flags.store;
   checkAgreement(
     "stores",
     [flags.store === "memory" && "--store memory", flags.storeOnDisk === false && "--no-store-on-disk"],
-    [storeFolder !== undefined && `--store ${storeFolder}`, flags.storeOnDisk === true && "--store-on-disk"],
+    [location !== undefined && `--store ${storeName(location)}`, flags.storeOnDisk === true && "--store-on-disk"],
   );
-  if (storeFolder && flags.dataDir && resolve(storeFolder) !== resolve(flags.dataDir)) {
-    checkAgreement("folders", [`--store ${storeFolder}`], [`--data-dir ${flags.dataDir}`]);
+  // A URL names no folder. Which URLs it can open is for the store to say.
+  if (location && isShared(location)) return { store: location, folder: flags.dataDir && resolve(flags.dataDir) };
+  if (location && flags.dataDir && resolve(location) !== resolve(flags.dataDir)) {
+    checkAgreement("folders", [`--store ${location}`], [`--data-dir ${flags.dataDir}`]);
   }
-  const named = storeFolder ?? flags.dataDir;
+  const named = location ?? flags.dataDir;
   if (!isOnDisk(flags, defaults)) return { store: "memory", folder: named && resolve(named) };
   const folder = resolve(named ?? DEFAULT_FOLDER);
   return { store: folder, folder };
