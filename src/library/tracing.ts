@@ -1,7 +1,9 @@
 // Joins a database to the traces: its runs make spans, and its requests' reports have somewhere to go.
 import { run } from "../models/session/run-session.js";
+import { linkOf } from "../models/tasks/handlers.js";
 import { library } from "../trace/app/opened.js";
 import { Reporter, type Deliver } from "../trace/app/reporter.js";
+import { serveTask } from "../trace/app/served.js";
 import { withSpans } from "../trace/app/spans.js";
 import type { Backend } from "./backend.js";
 import { reporters, type Runner } from "./middleware/request.js";
@@ -22,6 +24,8 @@ export function tracingOn(backend: Backend): Runner & { close(): Promise<void> }
   const deliver = deliveryTo(backend);
   const reporter = deliver && new Reporter(deliver);
   const tracedRun: Runner["run"] = (work, options) => withSpans(() => run(backend.connection, work, options));
+  linkOf(backend.connection).runHandler = (handler, work, options) =>
+    serveTask(reporter, handler, () => tracedRun(work, options));
   reporters.set(tracedRun, reporter);
   return { run: tracedRun, close: async () => reporter?.close() };
 }

@@ -2,7 +2,7 @@ import { getRequestListener } from "@hono/node-server";
 import express from "express";
 import { Hono } from "hono";
 import { describe, expect, test } from "vitest";
-import { expressMiddleware, honoMiddleware, httpMiddleware, model, p } from "../../src/library/index.js";
+import { expressMiddleware, honoMiddleware, httpMiddleware, model, p, task } from "../../src/library/index.js";
 import { range } from "../support/db.js";
 import { listen, newTraceId, openAt, patternsOf, PLACES, traceparent } from "./support.js";
 
@@ -139,6 +139,18 @@ test("closing the database sends the last reports", async () => {
   await text(origin);
   await served;
   expect(await api.reported()).toMatchObject([{ path: "GET /" }]);
+});
+
+test("each attempt of a task's handler is a request", async () => {
+  const { db, api } = await openAt("over gRPC");
+  const greet = task("greet", {}, async (_, { attempt }) =>
+    expect([await User.get("ann"), attempt]).toEqual([null, 2]),
+  );
+  await db.run(() => greet.enqueue({}));
+  expect(await api.reported(2)).toMatchObject([
+    { path: "TASK greet", status: 500, calls: 1 },
+    { path: "TASK greet", status: 200, calls: 1 },
+  ]);
 });
 
 describe("the advisor", () => {

@@ -7,7 +7,6 @@ import { checkDatabase, NO_ROUTE, type MiddlewareOptions, type Runner } from "./
 interface ExpressRequest extends IncomingMessage {
   readonly originalUrl?: string;
   readonly baseUrl?: string;
-  readonly params?: object;
   readonly route?: { readonly path?: unknown };
 }
 
@@ -30,7 +29,8 @@ export function expressMiddleware<Request extends ExpressRequest = ExpressReques
  * of a mount point's parameters, and is lost on the way to an error handler. But each layer that matches sets `params`.
  */
 function followRouting(request: ExpressRequest): () => string | undefined {
-  let { params } = request;
+  // Left out of the interface, where it would keep Express from inferring the parameters of a route.
+  let { params } = request as { params?: object };
   let matched: ExpressRequest["route"];
   let pattern: string | undefined;
   const names = new Map<unknown, string>();

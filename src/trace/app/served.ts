@@ -5,7 +5,7 @@ import { routeOf } from "../scrub.js";
 import { Allowance } from "./allowance.js";
 import { addHeaders, randomHex } from "./headers.js";
 import type { Reporter } from "./reporter.js";
-import { loadSpans, type Spans } from "./spans.js";
+import { loadSpans, TASK_VERB, type Spans } from "./spans.js";
 import { Watch } from "./watch.js";
 
 const SENDABLE = /^[ -~]{0,399}[!-~]$/;
@@ -29,6 +29,23 @@ export function serve<T>(reporter: Reporter | undefined, exchange: Exchange, wor
   return (
     loadSpans()?.then((spans) => trace(reporter, spans, exchange, work)) ?? trace(reporter, undefined, exchange, work)
   );
+}
+
+/** Traces one attempt of a task's handler as a request, with the status that an HTTP target would give. */
+export function serveTask<T>(reporter: Reporter | undefined, handler: string, work: () => Promise<T>): Promise<T> {
+  let status = 500;
+  const exchange = {
+    verb: TASK_VERB,
+    url: handler,
+    traceparent: undefined,
+    route: () => handler,
+    status: () => status,
+  };
+  return serve(reporter, exchange, async () => {
+    const result = await work();
+    status = 200;
+    return result;
+  });
 }
 
 async function trace<T>(

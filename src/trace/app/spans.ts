@@ -1,5 +1,5 @@
 // OpenTelemetry spans, for applications that have registered an SDK. The others never load its API.
-import type { Attributes, Context, Span } from "@opentelemetry/api";
+import type { Attributes, Context } from "@opentelemetry/api";
 import { currentObservers, observe, type Observer } from "../../models/scope.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
@@ -15,6 +15,9 @@ type Api = typeof import("@opentelemetry/api");
 /** Where every copy of the API keeps what has been registered. */
 const REGISTRY = Symbol.for("opentelemetry.js.api.1");
 const SCOPE = "kindred-datastore";
+
+/** Stands for the HTTP method where the request is an attempt at a task. */
+export const TASK_VERB = "TASK";
 
 let loading: Promise<Spans | undefined> | undefined;
 
@@ -96,13 +99,14 @@ export class Spans implements Observer {
 
     const remote = parent && { ...parent, traceFlags: Number(parent.sampled), isRemote: true };
     const outer = remote ? trace.setSpanContext(context.active(), remote) : context.active();
-    const attributes = { "http.request.method": verb };
-    const span: Span = trace.getTracer(SCOPE).startSpan(verb, { kind: SpanKind.SERVER, attributes }, outer);
+    const isHttp = verb !== TASK_VERB;
+    const span = trace.getTracer(SCOPE).startSpan(verb, { kind: isHttp ? SpanKind.SERVER : SpanKind.CONSUMER }, outer);
     return {
       traceId: span.spanContext().traceId,
       run: (work) => context.with(trace.setSpan(outer, span), work),
       end(path, route, status) {
-        span.setAttributes({ "http.route": route, "http.response.status_code": status });
+        if (isHttp)
+          span.setAttributes({ "http.request.method": verb, "http.route": route, "http.response.status_code": status });
         if (route !== undefined) span.updateName(path);
         if (status === undefined || status >= 500) span.setStatus({ code: SpanStatusCode.ERROR });
         span.end();
