@@ -214,4 +214,14 @@ describe("a test database", () => {
       await db.close();
     });
   }
+
+  test("leaves no timer for runAllTimers to run for ever", async () => {
+    vi.useFakeTimers({ loopLimit: 100 });
+    await withDatabase(() =>
+      transaction(async () => {
+        await Item.get("a");
+        expect(() => vi.runAllTimers()).not.toThrow();
+      }),
+    )();
+  });
 });

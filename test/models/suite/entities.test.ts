@@ -1,7 +1,16 @@
 import { describe, expect, test } from "vitest";
-import { AfterCommitError, family, Key, model, p, transaction, withNamespace } from "../../../src/library/index.js";
+import {
+  AfterCommitError,
+  family,
+  Key,
+  model,
+  outsideTransaction,
+  p,
+  transaction,
+  withNamespace,
+} from "../../../src/library/index.js";
 import { embedded, from, key, refused, unindexed, value } from "../../support/db.js";
-import { BOTH_MODES, callsOf, fieldsOf, ids, outcomes, scenario, throws } from "./scenario.js";
+import { BOTH_MODES, callsOf, fieldsOf, ids, outcomes, requestsOf, scenario, throws } from "./scenario.js";
 
 const User = model("User", { id: "name" }, { karma: p.int().default(0), city: p.string().nullable() });
 const Post = model("Post", { id: "auto", parent: User }, {});
@@ -25,6 +34,12 @@ describe("reading and writing", () => {
     expect((await User.update("ann", { city: "Nara" })).karma).toBe(5);
     await refused(User.update("ann", { id: "bob" }), "key");
     await refused(User.update("ann", { key: User.key("bob"), id: "bob" }), "cannot be changed");
+  });
+
+  scenario("an update whose function gives nothing writes nothing", async () => {
+    await User.put({ id: "ann", karma: 1 });
+    const calls = await requestsOf(async () => expect((await User.update("ann", () => {})).karma).toBe(1));
+    expect(calls.flatMap(({ request }) => request().mutations ?? [])).toEqual([]);
   });
 
   scenario("getOrInsert makes its fields only if it must, and reads again before it writes", async ({ raw }) => {
@@ -194,11 +209,29 @@ describe("hooks", () => {
     expect((await Note.query().all()).map(({ text }) => text)).toEqual(["greeted", "greeted"]);
   });
 
-  scenario("the updates of two entities in one transaction never wait for each other", async () => {
+  scenario("the updates of two entities in one transaction that wait for each other are refused", async () => {
     await Note.putMany([{ id: "a" }, { id: "b" }]);
     const cross = (own, other) => Note.update(own, () => Note.update(other, {}).then(() => ({})));
     const [outcome] = await outcomes([transaction(() => Promise.all([cross("a", "b"), cross("b", "a")]))]);
-    expect(["ok", "FAILED_PRECONDITION"]).toContain(outcome);
+    expect(outcome).toBe("FAILED_PRECONDITION");
+  });
+
+  scenario("a hook inside an update can read outside the transaction", async () => {
+    await Note.put({ id: "a", text: "a" });
+    const Copy = Note.hooks({
+      beforePut: async () => ({ text: (await outsideTransaction(() => Note.get("a"))).text }),
+    });
+    await Note.update("a", () => Copy.put({ id: "b" }).then(() => ({ text: "new" })));
+    expect((await Note.get("b")).text).toBe("a");
+  });
+
+  scenario("an afterCommit hook that throws does not stop the next", async () => {
+    const log = [];
+    const Both = Note.hooks({ afterCommit: () => Promise.reject(new Error("no")) }).hooks({
+      afterCommit: ({ key }) => log.push(key.id),
+    });
+    await outcomes([Both.put({ id: "a" }), transaction(() => Both.put({ id: "b" }))]);
+    expect(log.sort()).toEqual(["a", "b"]);
   });
 });
 
@@ -241,6 +274,7 @@ describe("an Expando", () => {
 
   scenario("refuses extras that do not fit", async ({ stored }) => {
     await refused(Product.put({ id: "mug", extra: { name: 1 } }), "extra.name: a declared field");
+    await refused(Product.put({ id: "mug", extra: { "example.com": 1 } }), "a name with a dot");
     await refused(Product.put({ id: "mug", extra: { __key__: 1 } }), "cannot be the name");
     const Counts = model(
       "Product",
@@ -256,11 +290,6 @@ describe("an Expando", () => {
     await refused(Counts.put({ id: "mug", extra: { a: 0 } }), "extra.a: it fails its check");
     await Counts.put({ id: "mug", extra: { a: 1 } });
     expect(await stored(MUG)).toEqual({ a: unindexed(1) });
-  });
-
-  scenario("gives back an extra whose name has a dot, or refuses it", async () => {
-    const put = await Product.put({ id: "mug", extra: { "example.com": 1 } }).catch(() => undefined);
-    expect((await Product.get("mug"))?.extra).toEqual(put?.extra);
   });
 });
 
@@ -286,6 +315,8 @@ describe("a family", () => {
     expect(ids(await Cat.gql`WHERE age = 1`.all())).toEqual(["cat"]);
     expect(ids(await Feline.getMany(["cat", "dog"]))).toEqual(["cat", null]);
     expect((await Pet.update("cat", { age: 2 })).lives).toBe(9);
+    await Cat.deleteMany(["dog", "cat"]);
+    expect(await raw.ids(from("Pet"))).toEqual(["dog", "lynx"]);
     await refused(Cat.update("dog", {}), "does not exist", "NOT_FOUND");
     await refused(Cat.put({ id: "x", class: "Dog" }), "'Dog' is no Cat");
     await refused(Pet.put({ id: "x", class: "Dog", lives: 1 }), "lives: there is no such field");

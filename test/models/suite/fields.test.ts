@@ -87,7 +87,6 @@ describe("stored forms", () => {
       [p.time(), "09:30:20.25"],
       [p.any(), 5n],
       [p.bytes(), Buffer.from("a")],
-      [p.geoPoint(), { latitude: 1, longitude: 2, altitude: 3 }],
     ]) {
       expect.soft(await thing(field).put({ id: "a", x })).toStrictEqual(await thing(field).get("a"));
     }
@@ -149,6 +148,7 @@ describe("stored forms", () => {
       [p.float(), { x: 2n ** 53n + 1n }, "too large"],
       [p.int(), { x: 1.5 }, "the stored type is double"],
       [p.int(), {}, "x: it has no stored value; add .nullable() or .default()"],
+      [p.int().default("a"), {}, "its default is wrong"],
       [p.int().list(), { x: [null] }, "it holds null"],
       [p.string(), { x: blob([255]) }, "not UTF-8"],
       [p.enum(["a"]), { x: "b" }, 'one of "a"'],
@@ -232,7 +232,7 @@ describe("validation", () => {
     const cyclic = {};
     cyclic.self = cyclic;
     for (const [field, x, message] of [
-      [p.string(), undefined, "Invalid Thing. x: it is required"],
+      [p.string(), undefined, 'Invalid Thing("a"). x: it is required'],
       [p.string().default("a"), null, "x: it is required"],
       [p.string(), 5, "x: expected a string, not 5"],
       [p.string(), "\ud83d", "half of a surrogate pair"],
@@ -256,6 +256,7 @@ describe("validation", () => {
       [p.any(), [[1]], "a list cannot hold another list"],
       [p.any(), new Set(), "a value that Datastore can store"],
       [p.geoPoint(), { latitude: 91, longitude: 0 }, "in degrees"],
+      [p.geoPoint(), { latitude: 1, longitude: 2, altitude: 3 }, "in degrees"],
       [p.ref(User), Key.of("Pet", 1), "a key of User"],
       [p.user(), { email: "a" }, "authDomain"],
       [p.int().list(), 1, "x: expected a list"],
@@ -305,16 +306,24 @@ describe("validation", () => {
     }
   });
 
-  scenario("the checks of a computed field run", async () => {
-    const Thing = thing(p.int()).computed(
-      "y",
-      p.int().check(() => "never"),
-      ({ x }) => x,
+  scenario("a value that is put as it was read is not checked again", async () => {
+    const hashed = p.string().check(z.string().transform((text) => `#${text}`));
+    const Thing = model(
+      "Thing",
+      { id: "name" },
+      { one: hashed, many: hashed.list(), home: p.struct({ a: hashed, b: hashed }) },
     );
-    await refused(Thing.put({ id: "a", x: 1 }), "y: never");
+    await Thing.put(await Thing.put({ id: "a", one: "1", many: ["2"], home: { a: "3", b: "4" } }));
+    const updated = await Thing.update("a", ({ many, home }) => ({ many: ["5", ...many], home: { ...home, b: "6" } }));
+    expect(fieldsOf(updated)).toEqual({ one: "#1", many: ["#5", "#2"], home: { a: "#3", b: "#6" } });
   });
 
   test.each([
+    [() => model("Thing", { id: "name", parnet: User }, {}), "parnet"],
+    [() => model("Thing", { id: "name", parent: undefined }, {}), "parent"],
+    [() => thing(p.int(), { index: "all" }), "index"],
+    [() => User.hooks({ beforeSave() {} }), "beforeSave"],
+    [() => family("Pet", { id: "auto" }, {}, { Cat: {} }).of("Cat").hooks({}), "before of()"],
     [() => model("", { id: "name" }, {}), "cannot be the name of a kind"],
     [() => model("Thing", { x: p.int() }), 'give { id: "name" }'],
     [() => model("Thing", { id: "name" }, { id: p.int() }), '.storedAs("id")'],
@@ -324,6 +333,8 @@ describe("validation", () => {
     [() => thing(p.struct({ n: p.int().unique() })), "cannot be unique"],
     [() => thing(p.struct({ tags: p.int().list() }).list()), "embedded: true"],
     [() => thing(p.int()).computed("x", p.int(), () => 1), "declares x twice"],
+    [() => thing(p.int()).computed("y", p.int().check(Boolean), () => 1), "takes no check"],
+    [() => thing(p.any().unique()), "a type of its own"],
     [() => p.text().indexed(), "cannot be indexed"],
     [() => p.struct(HOME).indexed(), "Add .indexed() to its fields"],
     [() => p.int().list().nullable(), "cannot be null"],

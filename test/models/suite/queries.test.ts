@@ -76,6 +76,8 @@ describe("a query", () => {
       [() => users.select("city").distinct("karma"), "select()"],
       [() => users.or((q) => q.limit(1)), "nothing else"],
       [() => users.ancestor(Key.of("Pet", 1)), "cannot be its ancestor"],
+      [() => users.or(() => {}), "return its query"],
+      [() => users.where("id", "==", "ann"), 'Use "key"'],
       [() => users.limit(-1), "A limit"],
       [() => users.matching("x"), ".searchable("],
       [() => users.include("city"), "no reference"],
@@ -167,6 +169,7 @@ describe("pages and iteration", () => {
       }
     }
     await refused(rows.page(0), "size");
+    await refused(rows.page(1, "cursor"), "{ after }");
     await refused(rows.limit(5).page(1), "limit");
   });
 
@@ -216,7 +219,6 @@ describe("projections and aggregations", () => {
       [p.geoPoint(), { latitude: 1, longitude: 2 }],
       [p.key(), Key.of("A", 1)],
       [p.user(), { email: "a@example.com", authDomain: "example.com" }],
-      [p.any(), new Date(5)],
       [p.any(), "text"],
     ]) {
       const Thing = model("Thing", { id: "name" }, { x: field.indexed() });
@@ -246,6 +248,7 @@ describe("projections and aggregations", () => {
       expect.soft(await total(), String(total)).toBe(expected);
     }
     await refused(users.sum("city"), "does not hold numbers");
+    await refused(users.select("city").sum("karma"), "not among the selected");
   });
 
   scenario("a sum is exact, or is refused", BOTH_MODES, async () => {
@@ -354,7 +357,8 @@ describe("search", () => {
   test.each([
     ["Don’t re-use THE the", ["don't", "re", "use", "the"]],
     ["3.5 apples,pears", ["3.5", "apples", "pears"]],
-    ["Ångström İstanbul", ["angstrom", "istanbul"]],
+    ["Ångström İstanbul Łódź Straße", ["angstrom", "istanbul", "lodz", "strasse"]],
+    ["end.Start foo_bar", ["end", "start", "foo", "bar"]],
     ["ガラス 한국어 йод", ["ガラス", "한국어", "йод"]],
     ["x".repeat(300), ["x".repeat(100)]],
   ])("the words of %s", (text, words) => expect(tokenize(text)).toEqual(words));

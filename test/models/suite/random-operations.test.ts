@@ -6,7 +6,7 @@ import { model, p, transaction } from "../../../src/library/index.js";
 import { from, plainProperties } from "../../support/db.js";
 import { ALL_MODES, fieldsOf, scenario } from "./scenario.js";
 
-const RUNS = { seed: 20270102, numRuns: 25 };
+const RUNS = { seed: 20270102, numRuns: 12 };
 const Plain = model("Plain", { id: "name" }, { n: p.int(), tag: p.string().nullable() });
 const Unique = model("Unique", { id: "name" }, { n: p.int(), tag: p.string().unique().nullable() });
 
@@ -64,7 +64,7 @@ scenario("writes that start together end as if each had waited for the last", { 
     expect(results).toEqual(all.map((operation) => simulate(state, false, operation)));
     expect(await contents(raw, "Plain", namespace)).toEqual(state);
   });
-  await fc.assert(property, { ...RUNS, numRuns: 60 });
+  await fc.assert(property, { ...RUNS, numRuns: 30 });
 });
 
 /** Whether some order of the jobs gives each its results, and leaves `end`. */

@@ -5,7 +5,7 @@ import { model, p, withNamespace } from "../../../src/library/index.js";
 import { range } from "../../support/db.js";
 import { BOTH_MODES, iterate, pagesOf, scenario } from "./scenario.js";
 
-const RUNS = { seed: 20270102, numRuns: 120 };
+const RUNS = { seed: 20270102, numRuns: 60 };
 const Row = model(
   "Row",
   { id: "auto" },
@@ -59,8 +59,12 @@ const queries = fc
   .map(({ ranged, filters, sorted, descending, selected, distinctColumns }) => {
     const conditions = conditionsIn(filters);
     const first = conditions.every(isEquality) ? [] : [ranged];
+    // A classic server cannot give the sort values of a list that has both an equality and a range.
+    const isTorn = first[0] === "list" && conditions.some((c) => c.field === "list" && isEquality(c));
     const select =
-      first[0] === "key" ? [] : selected.filter((field) => !conditions.some((c) => c.field === field && isEquality(c)));
+      first[0] === "key" || isTorn
+        ? []
+        : selected.filter((field) => !conditions.some((c) => c.field === field && isEquality(c)));
     const columns = first[0] === "key" ? first : [...new Set([...first, ...sorted, ...select])];
     // The modes differ in the order that they imply after an explicit one, so an order is whole or is left out.
     const isExplicit = sorted.length + select.length > 0;

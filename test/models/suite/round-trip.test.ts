@@ -1,5 +1,5 @@
 import { describe, expect } from "vitest";
-import { model, p, transaction } from "../../../src/library/index.js";
+import { MisfitError, model, p, transaction } from "../../../src/library/index.js";
 import { embedded, key, range, refused, unindexed, value } from "../../support/db.js";
 import { BOTH_MODES, scenario } from "./scenario.js";
 
@@ -146,9 +146,15 @@ describe("changing a model", () => {
     expect((await Thing.getBy("name", "Name 7")).id).toBe("k7");
   });
 
-  scenario("resave names the entity at which it stops", async () => {
-    await thing({ n: p.int() }).putMany(range(3).map((n) => ({ id: `k${n}`, n })));
-    await refused(thing({ n: p.int().check((n) => n !== 1) }).resave(), 'Thing("k1")');
+  scenario("resave stops at a duplicate or a misfit, names it, and can run again", async ({ raw }) => {
+    const Thing = thing({ n: p.int().unique() });
+    await raw.seed("Thing", { a: { n: 1 }, b: { n: "one" } });
+    const misfit = await Thing.resave().catch((error) => error);
+    expect([misfit instanceof MisfitError, misfit.key.id]).toEqual([true, "b"]);
+    await thing({ n: p.any() }).update("b", { n: 1 });
+    await expect(Thing.resave()).rejects.toMatchObject({ field: "n", owner: { id: "a" } });
+    await Thing.update("b", { n: 2 });
+    expect(await Thing.resave()).toBe(2);
   });
 
   scenario("a unique value stays taken when its property is renamed", async () => {

@@ -100,8 +100,7 @@ describe("batching", () => {
 
   scenario("one bad key fails its own get only", async () => {
     const Node = model("Node", { id: "auto", parent: "any" }, {});
-    const tooDeep = range(101).reduce((parent) => Key.of("Node", 1, parent), null);
-    const work = async () => Node.get(tooDeep);
+    const work = async () => Node.get(range(101).reduce((parent) => Key.of("Node", 1, parent), null));
     expect(await outcomes([work(), Item.get("a")])).toEqual(["INVALID_ARGUMENT", "ok"]);
   });
 
@@ -182,7 +181,7 @@ describe("the order of writes", () => {
     transaction: () => transaction(async () => Item.put({ id: "a", n: (await Item.get("b"))?.n })),
     addition: () => counter("Item").add("views"),
   })) {
-    scenario(`a run waits for a ${name} that was not awaited`, async ({ db }) => {
+    scenario(`a run waits for what was not awaited: ${name}`, async ({ db }) => {
       let started;
       await db.run(() => void (started = start()));
       const written = await db.run(() => Item.query().keys().all());

@@ -140,7 +140,7 @@ describe("a transaction", () => {
     getOrInsert: () => Item.getOrInsert("a", {}),
     addition: () => counter("Item").add("views"),
   })) {
-    scenario(`commits a ${name} that was not awaited`, async ({ raw }) => {
+    scenario(`commits what was not awaited: ${name}`, async ({ raw }) => {
       let started;
       await transaction(() => void (started = outcomes([start()])));
       expect(await started).toEqual(["ok"]);

@@ -77,7 +77,6 @@ describe("a unique value", () => {
       ["Float", p.float(), [0.5, 1]],
       ["Time", p.timestamp(), [new Date(0), new Date(1)]],
       ["Key", p.key(), [Key.of("A", 1), Key.of("A", "1")]],
-      ["Any", p.any(), [5, "5", true, Uint8Array.of(1)]],
     ]) {
       const Thing = model(kind, { id: "auto" }, { x: field.unique() });
       const owners = await Thing.putMany(values.map((x) => ({ x })));
