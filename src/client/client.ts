@@ -3,7 +3,13 @@ import type { OutgoingHttpHeaders } from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
-import { type Datastore, DATASTORE_METHODS, type DatastoreMethod, MAX_REQUEST_BYTES } from "../protocol/datastore.js";
+import {
+  type Datastore,
+  DATASTORE_METHODS,
+  type DatastoreMethod,
+  MAX_REQUEST_BYTES,
+  rpcName,
+} from "../protocol/datastore.js";
 import { encodeTimeout, frameArray } from "../protocol/grpc-framing.js";
 import { requestTooLarge, SetupError, StatusError, UnsentError } from "../protocol/status.js";
 import type { Exchange } from "./connection.js";
@@ -38,7 +44,7 @@ export function connect(options: ClientOptions): Client {
     client.post = (path, json) => channel.post({ ...headers, ":path": path, "content-type": "application/json" }, json);
   }
   for (const method of DATASTORE_METHODS) {
-    const path = `/google.datastore.v1.Datastore/${method.charAt(0).toUpperCase()}${method.slice(1)}`;
+    const path = `/google.datastore.v1.Datastore/${rpcName(method)}`;
     client[method] = (request, call) => channel.call(method, path, request, call);
   }
   return client;

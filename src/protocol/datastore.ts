@@ -14,6 +14,9 @@ export const DATASTORE_METHODS = [
 
 export type DatastoreMethod = (typeof DATASTORE_METHODS)[number];
 
+/** As the service spells it: `RunQuery`. */
+export const rpcName = (method: DatastoreMethod): string => method.charAt(0).toUpperCase() + method.slice(1);
+
 /** The largest request that Datastore takes, once decompressed. */
 export const MAX_REQUEST_BYTES = 10 * 1024 * 1024;
 

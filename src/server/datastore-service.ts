@@ -1,4 +1,4 @@
-import { type Datastore, DATASTORE_METHODS } from "../protocol/datastore.js";
+import { type Datastore, DATASTORE_METHODS, rpcName } from "../protocol/datastore.js";
 import { restRoute } from "./rest.js";
 import type { HttpRequest, Method, Route, Service, Unary } from "./router.js";
 
@@ -7,7 +7,7 @@ export function datastoreService(datastore: Datastore): Service {
   const routes: Route[] = [];
   for (const name of DATASTORE_METHODS) {
     const unary: Unary = (request, call) => datastore[name](request, call);
-    methods[name.charAt(0).toUpperCase() + name.slice(1)] = { audience: "user", unary };
+    methods[rpcName(name)] = { audience: "user", unary };
     routes.push(
       restRoute({
         verb: "POST",
