@@ -6,7 +6,7 @@ const PROJECT_VARIABLES = [
   "GCLOUD_PROJECT",
   "CLOUDSDK_CORE_PROJECT",
 ];
-const DEFAULT_PROJECT = "demo";
+export const DEFAULT_PROJECT = "demo";
 
 /** The project that the environment names. */
 export function namedProject(): string | undefined {

@@ -15,7 +15,7 @@ export interface Database extends AsyncDisposable {
    * cache and batches of its own, and ends when all of its writes have.
    */
   run<T>(work: () => T, options?: RunOptions): Promise<Awaited<T>>;
-  /** Frees the store, or the connection. May be called again. */
+  /** Lets the writes that have been started end, and frees the store or the connection. May be called again. */
   close(): Promise<void>;
 }
 
@@ -41,6 +41,7 @@ export function openParts(
 
     async function shutDown(): Promise<void> {
       await queues.close();
+      await connection.pending.settle();
       connection.isClosed = true;
       await tracing.close();
       await backend.close();

@@ -1,6 +1,13 @@
 export { counter, type Counter } from "../models/counter.js";
 export type { KeySpec, ModelOptions } from "../models/definition.js";
-export { AfterCommitError, type Issue, UniqueError, UnknownOutcomeError, ValidationError } from "../models/errors.js";
+export {
+  AfterCommitError,
+  type Issue,
+  MisfitError,
+  UniqueError,
+  UnknownOutcomeError,
+  ValidationError,
+} from "../models/errors.js";
 export { gql } from "../models/gql.js";
 export { type AnyKey, Key, type KeyId } from "../models/key.js";
 export type {

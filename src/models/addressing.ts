@@ -15,8 +15,6 @@ const ID_TYPES: Record<IdMode, { readonly types: readonly string[]; readonly tex
   any: { types: ["string", "number", "bigint"], text: "a string or a whole number" },
 };
 
-export const isIdMode = (mode: unknown): boolean => typeof mode === "string" && Object.hasOwn(ID_TYPES, mode);
-
 /** Where a put goes. It has no key yet if the server is to choose the id. */
 export interface Destination {
   readonly key: Key | undefined;

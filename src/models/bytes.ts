@@ -18,3 +18,8 @@ export function toUrlsafe(bytes: Bytes): string {
 export function fromUrlsafe(text: unknown): Bytes | undefined {
   return typeof text === "string" && /^[\w-]+={0,2}$/.test(text) ? toBytes(Buffer.from(text, "base64url")) : undefined;
 }
+
+/** As URL-safe text. Few programs need it, so node:crypto is loaded only now. */
+export function digestOf(bytes: Bytes): string {
+  return process.getBuiltinModule("node:crypto").createHash("sha256").update(bytes, "latin1").digest("base64url");
+}

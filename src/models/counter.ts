@@ -1,7 +1,7 @@
 // A counter that many can raise at once. Each addition goes to one of several entities, chosen at random, and a read sums
 // them. One more entity records how many shards there may be, so the number can be changed at any time.
-import { createHash } from "node:crypto";
 import { invalidArgument, StatusError } from "../protocol/status.js";
+import { digestOf } from "./bytes.js";
 import { misuse } from "./errors.js";
 import { describe, Key, pathOf } from "./key.js";
 import { model } from "./model.js";
@@ -71,5 +71,5 @@ export function counter(kind: string, { shards = 10 }: { shards?: number } = {})
 function nameOf(subject: Subject): string {
   if (typeof subject === "string") return `:${subject}`;
   if (!(subject instanceof Key)) throw invalidArgument(`A counter counts a name or a key, not ${describe(subject)}.`);
-  return `#${createHash("sha256").update(pathOf(subject), "latin1").digest("base64url")}`;
+  return `#${digestOf(pathOf(subject))}`;
 }

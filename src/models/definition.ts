@@ -1,11 +1,15 @@
 // A model as it is declared: plain data.
-import type { KeyId } from "./key.js";
+import { misuse } from "./errors.js";
+import { describe, type KeyId } from "./key.js";
+import { nameFault } from "./schema/any.js";
 import type { FieldSpec } from "./schema/field.js";
 import type { Values } from "./schema/validate.js";
 
 export type FieldSpecs = Readonly<Record<string, { readonly spec: FieldSpec }>>;
 
-export type IdMode = "name" | "auto" | "int64" | "any";
+const ID_MODES = ["name", "auto", "int64", "any"] as const;
+
+export type IdMode = (typeof ID_MODES)[number];
 
 export interface KeySpec {
   /**
@@ -50,4 +54,22 @@ export interface Definition {
   readonly classes?: Readonly<Record<string, FieldSpecs>>;
   /** The path of the class that the model stands for. Empty for the root, and outside families. */
   readonly classPath: string;
+}
+
+/** Refuses a name that would otherwise be passed over. */
+export function checkSettings(subject: string, settings: object, names: readonly string[]): void {
+  const stray = Object.keys(settings).find((name) => !names.includes(name));
+  if (stray !== undefined) throw misuse(`${subject} cannot have ${describe(stray)}, only ${names.join(", ")}.`);
+}
+
+/** All but its fields. */
+export function checkDefinition({ kind, key, options }: Definition): void {
+  if (typeof kind !== "string" || nameFault(kind)) throw misuse(`${describe(kind)} cannot be the name of a kind.`);
+  if (!ID_MODES.includes(key?.id))
+    throw misuse(`After the kind ${kind}, give { id: "name" }, "auto", "int64" or "any".`);
+  checkSettings(`The key of ${kind}`, key, ["id", "parent"]);
+  checkSettings(`The options of ${kind}`, options, ["indexed", "extra", "rules", "sharedCache"]);
+  if ("parent" in key && key.parent !== "any" && ![key.parent].flat().every((parent) => parent?.kind)) {
+    throw misuse(`The parent of ${kind} must be a model that is defined before it, a list of such, or "any".`);
+  }
 }

@@ -25,6 +25,18 @@ export class ValidationError extends StatusError {
   }
 }
 
+/** A stored entity cannot be read as its model has it. */
+export class MisfitError extends StatusError {
+  override readonly name = "MisfitError";
+
+  constructor(
+    readonly key: Key,
+    cause: string,
+  ) {
+    super("FAILED_PRECONDITION", `The stored ${key.toString()} does not fit its model. ${cause}.`);
+  }
+}
+
 /** Another entity holds a value of a unique field. Nothing of this one was written. */
 export class UniqueError extends StatusError {
   override readonly name = "UniqueError";

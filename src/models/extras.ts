@@ -29,8 +29,9 @@ function clashOf(name: string, declared: Struct, extra: Values): string | undefi
   return isNested ? "a name with a dot would be read back as a nested object" : undefined;
 }
 
-export async function checkExtras(slot: Slot, extra: Values, validation: Validation): Promise<void> {
-  for (const name of Object.keys(extra)) extra[name] = await validation.checkField(slot, extra[name], `extra.${name}`);
+export async function checkExtras(slot: Slot, extra: Values, validation: Validation, read?: Values): Promise<void> {
+  for (const name of Object.keys(extra))
+    extra[name] = await validation.checkField(slot, extra[name], `extra.${name}`, read?.[name]);
 }
 
 export function encodeExtras(slot: Slot, extra: Values): Property[] {

@@ -3,15 +3,14 @@ import { checkEntitySize } from "../data/size.js";
 import { joinEntity, type Property, splitArray, splitEntity, splitValue, Type } from "../data/value.js";
 import { type Bytes, decodeUtf8 } from "../protocol/bytes.js";
 import type { Clock } from "../protocol/clock.js";
-import { invalidArgument, messageOf, StatusError } from "../protocol/status.js";
-import { isIdMode, suitsId } from "./addressing.js";
+import { invalidArgument, messageOf } from "../protocol/status.js";
+import { suitsId } from "./addressing.js";
 import { detach } from "./bytes.js";
 import { CLASS, type ModelClass, RESERVED_NAMES, resolveClasses } from "./classes.js";
-import type { Definition } from "./definition.js";
-import { misuse, ValidationError } from "./errors.js";
+import { checkDefinition, type Definition } from "./definition.js";
+import { MisfitError, ValidationError } from "./errors.js";
 import { acceptExtras, checkExtras, decodeExtras, encodeExtras } from "./extras.js";
 import { decodeKey, describe, type Key } from "./key.js";
-import { nameFault } from "./schema/any.js";
 import { flatten, nest } from "./schema/layout.js";
 import { mergeProperties, type Reindexing } from "./schema/merge.js";
 import { Decoding, encodeProperties, Misfit } from "./schema/properties.js";
@@ -31,7 +30,7 @@ export interface Draft {
 }
 
 /**
- * The stored entity behind a key that was read, where the entity's values do not say all of it. It goes with the key,
+ * The stored entity behind a key that was read, where the entity's values do not say all of it, or have checks. It goes with the key,
  * because `{ ...entity, karma: 1 }` copies that, while comparisons and logs do not see it.
  */
 const origins = new WeakMap<Key, Bytes>();
@@ -48,9 +47,8 @@ export class Mapper {
   readonly #ignored: ReadonlySet<string>;
 
   constructor(readonly definition: Definition) {
-    const { kind, key, options, classPath } = definition;
-    if (typeof kind !== "string" || nameFault(kind)) throw misuse(`${describe(kind)} cannot be the name of a kind.`);
-    if (!isIdMode(key?.id)) throw misuse(`After the kind ${kind}, give { id: "name" }, "auto", "int64" or "any".`);
+    const { kind, options, classPath } = definition;
+    checkDefinition(definition);
     this.classes = resolveClasses(definition);
     this.own = this.classes.get(classPath.split(".").at(-1) || kind)!;
     this.extra = options.extra && resolve("extra", options.extra.spec, 0, { path: kind, indexing: "all" });
@@ -67,14 +65,20 @@ export class Mapper {
   decode(wire: Bytes): Entity | null {
     const { key: keyWire = "", properties } = splitEntity(wire);
     const key = decodeKey(detach(keyWire));
-    if (!suitsId(this.definition, key.id)) throw this.misfit(key, 'its id is of another type; declare { id: "any" }');
+    if (!suitsId(this.definition, key.id))
+      throw new MisfitError(key, 'its id is of another type; declare { id: "any" }');
     const modelClass = this.classOf(properties);
     if (!modelClass.lineage.includes(this.own.name)) return null;
     const entity: Entity = { ...modelClass.blank, key, id: key.id };
     const { isExact } = this.#read(entity, key, modelClass, this.#nest(modelClass.struct, properties));
     const isKnownClass = !this.definition.classes || String(entity[CLASS]) === String(modelClass.lineage);
-    if (!isExact || !isKnownClass) origins.set(key, wire);
+    if (!isExact || !isKnownClass || modelClass.struct.hasChecks) origins.set(key, wire);
     return this.#finish(entity, modelClass);
+  }
+
+  /** Whether there is an entity, of the model's class or one below. */
+  holds(stored: Bytes | null): boolean {
+    return stored !== null && this.classOf(splitEntity(stored).properties).lineage.includes(this.own.name);
   }
 
   /** The deepest of the stored classes that the family declares. */
@@ -98,7 +102,7 @@ export class Mapper {
       if (this.extra) values.extra = decodeExtras(this.extra, decoding);
       return decoding;
     } catch (error) {
-      throw error instanceof Misfit ? this.misfit(key, `${error.path}: ${error.message}`) : error;
+      throw error instanceof Misfit ? new MisfitError(key, `${error.path}: ${error.message}`) : error;
     }
   }
 
@@ -106,10 +110,6 @@ export class Mapper {
     if (this.definition.classes) entity[CLASS] = name;
     for (const slot of struct.slots) if (slot.compute && !slot.hidden) entity[slot.name] = slot.compute(entity);
     return entity;
-  }
-
-  misfit(key: Key, cause: string): StatusError {
-    return new StatusError("FAILED_PRECONDITION", `The stored ${key.toString()} does not fit its model. ${cause}.`);
   }
 
   /** Fills in what `input` leaves out, and checks its types. */
@@ -137,10 +137,14 @@ export class Mapper {
     return modelClass.struct.hasChecks || (this.extra?.checks ?? this.extra?.listChecks) !== undefined;
   }
 
+  /** A value that is as it was read is passed over: a check that rewrites it would otherwise do so at each put. */
   async check({ key, modelClass, values }: Draft, clock: Clock): Promise<void> {
     const validation = new Validation(clock);
-    await validation.check(modelClass.struct, values);
-    if (this.extra && values.extra) await checkExtras(this.extra, values.extra as Values, validation);
+    const origin = key && origins.get(key);
+    const read = origin ? this.#reread(key, origin).values : undefined;
+    await validation.check(modelClass.struct, values, "", read);
+    if (this.extra && values.extra)
+      await checkExtras(this.extra, values.extra as Values, validation, read?.extra as Values);
     this.#throwIssues(validation, key);
   }
 
@@ -185,12 +189,18 @@ export class Mapper {
     return this.extra && values.extra ? [...declared, ...encodeExtras(this.extra, values.extra as Values)] : declared;
   }
 
-  #merge(draft: Draft, fresh: readonly Property[], key: Key, origin: Bytes, reindexing: Reindexing): Property[] {
+  /** The properties behind a key, as stored and nested, and the values that they gave. */
+  #reread(key: Key, origin: Bytes): Omit<Draft, "key"> & Record<"flat" | "stored", readonly Property[]> {
     const { properties: flat } = splitEntity(origin);
     const modelClass = this.classOf(flat);
     const stored = this.#nest(modelClass.struct, flat);
     const values: Values = {};
     this.#read(values, key, modelClass, stored);
+    return { flat, stored, modelClass, values };
+  }
+
+  #merge(draft: Draft, fresh: readonly Property[], key: Key, origin: Bytes, reindexing: Reindexing): Property[] {
+    const { flat, stored, modelClass, values } = this.#reread(key, origin);
     // A put that has no `extra` leaves the extras alone.
     if (!draft.values.extra) delete values.extra;
     const read = this.#properties({ modelClass, values }, modelClass.lineage);
@@ -207,7 +217,7 @@ export class Mapper {
 
   /** The entity that a put gives back. `key` is a new object. */
   written(key: Key, { key: given, modelClass, values }: Draft, properties: Bytes): Entity {
-    if (given && origins.has(given)) origins.set(key, properties);
+    if ((given && origins.has(given)) || modelClass.struct.hasChecks) origins.set(key, properties);
     const entity: Entity = { key, id: key.id, ...values };
     for (const { hidden, name } of modelClass.struct.slots) if (hidden) delete entity[name];
     if (this.extra && !entity.extra) {

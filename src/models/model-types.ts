@@ -116,7 +116,10 @@ interface Whole {
 }
 
 type InputOfShape<S extends Shape> = Destination<S> & Contents<S> & Whole;
+type Initial<S extends Shape> = Contents<S> | (() => Eventually<Contents<S>>);
 type Patch<S extends Shape> = Contents<S> extends infer C ? { readonly [N in keyof C]?: C[N] | undefined } : never;
+/** A string is iterable, but no list. */
+type Many<T> = Iterable<T> & object;
 type Eventually<T> = T | Promise<T>;
 
 // References
@@ -208,7 +211,7 @@ export interface Model<S extends Shape> extends AnyModel {
   get(keyOrId: Address<S>, options?: GetOptions): Promise<EntityOfShape<S> | null>;
 
   /** In the order of the keys. */
-  getMany(keysOrIds: readonly Address<S>[], options?: GetOptions): Promise<(EntityOfShape<S> | null)[]>;
+  getMany(keysOrIds: Many<Address<S>>, options?: GetOptions): Promise<(EntityOfShape<S> | null)[]>;
 
   /** The entity that has a value of a unique field. It needs no index, and is never stale. */
   getBy<N extends NamesWith<FieldsOf<S>, "unique">>(
@@ -217,27 +220,30 @@ export interface Model<S extends Shape> extends AnyModel {
   ): Promise<EntityOfShape<S> | null>;
 
   /** Of callers that race, one inserts, and all get the same entity. */
-  getOrInsert(keyOrId: Address<S>, initial: Contents<S> | (() => Eventually<Contents<S>>)): Promise<EntityOfShape<S>>;
+  getOrInsert(
+    keyOrId: Address<S>,
+    ...initial: NoOptions extends Contents<S> ? [Initial<S>?] : [Initial<S>]
+  ): Promise<EntityOfShape<S>>;
 
   /** Creates or replaces an entity, and gives it as it is now stored. */
   put(entity: InputOfShape<S>): Promise<EntityOfShape<S>>;
 
   /** Outside a transaction, one entity that is refused does not keep the others from being written. */
-  putMany(entities: readonly InputOfShape<S>[]): Promise<EntityOfShape<S>[]>;
+  putMany(entities: Many<InputOfShape<S>>): Promise<EntityOfShape<S>[]>;
 
   /** As `put`, but throws ALREADY_EXISTS instead of replacing. */
   insert(entity: InputOfShape<S>): Promise<EntityOfShape<S>>;
 
-  /** Changes some fields, in a transaction. The function may run again. Throws NOT_FOUND if there is no such entity. */
+  /** Changes some fields, in a transaction. The function may run again, and with no result nothing is written. Throws NOT_FOUND if there is no such entity. */
   update(
     keyOrId: Address<S>,
-    change: Patch<S> | ((entity: EntityOfShape<S>) => Eventually<Patch<S>>),
+    change: Patch<S> | ((entity: EntityOfShape<S>) => Eventually<Patch<S> | undefined>),
   ): Promise<EntityOfShape<S>>;
 
   /** Does nothing if there is no such entity. */
   delete(keyOrId: Address<S>): Promise<void>;
 
-  deleteMany(keysOrIds: readonly Address<S>[]): Promise<void>;
+  deleteMany(keysOrIds: Many<Address<S>>): Promise<void>;
 
   query(): QueryOf<S>;
 

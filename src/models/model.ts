@@ -1,14 +1,21 @@
 // A model: its operations, over a mapper. model-types.ts has its public face.
 import { invalidArgument } from "../protocol/status.js";
 import { checkParent, keyFor, makeKey, parseKey } from "./addressing.js";
-import type { Definition, FieldSpecs, HookFunctions, KeySpec, ModelOptions } from "./definition.js";
+import {
+  checkSettings,
+  type Definition,
+  type FieldSpecs,
+  type HookFunctions,
+  type KeySpec,
+  type ModelOptions,
+} from "./definition.js";
 import { misuse } from "./errors.js";
 import { type GqlText, modelGql } from "./gql.js";
 import { decodeKey, describe, encodeIncompleteKey, type Key } from "./key.js";
 import { type Entity, Mapper } from "./mapper.js";
 import type { DefineFamily, DefineModel } from "./model-types.js";
 import { QueryBuilder, rootPlan } from "./query/builder.js";
-import { chunksOf } from "./query/open.js";
+import { chunksOf, openSource } from "./query/open.js";
 import { keysIn } from "./query/results.js";
 import { type Caches, getByUnique, getMany, getStored, presentOne } from "./reading.js";
 import { include, mappers } from "./references.js";
@@ -60,6 +67,8 @@ class Model {
   }
 
   hooks(hooks: HookFunctions): Model {
+    this.#checkRoot("hooks");
+    checkSettings(`The hooks of ${this.kind}`, hooks, ["beforePut", "beforeDelete", "afterLoad", "afterCommit"]);
     return new Model({ ...this.#definition, hooks: [...this.#definition.hooks, hooks] });
   }
 
@@ -69,11 +78,15 @@ class Model {
   }
 
   #withField(name: string, spec: FieldSpec): Model {
-    const { fields, classPath } = this.#definition;
-    // The family's other models would write entities without it.
-    if (classPath !== "") throw misuse("Add computed and searchable fields to the family, before of().");
+    const { fields } = this.#definition;
+    this.#checkRoot("computed and searchable fields");
     if (Object.hasOwn(fields, name)) throw misuse(`${this.kind} declares ${name} twice.`);
     return new Model({ ...this.#definition, fields: { ...fields, [name]: { spec } } });
+  }
+
+  /** The family's other models would write its entities without what one class adds. */
+  #checkRoot(what: string): void {
+    if (this.#definition.classPath !== "") throw misuse(`Add ${what} to the family, before of().`);
   }
 
   key(id: unknown, parent?: unknown): Key {
@@ -165,12 +178,13 @@ class Model {
 
   async resave(): Promise<number> {
     const actor = currentActor();
-    return actor.session.track(this.#resave(actor));
+    return actor.session.pending.track(this.#resave(actor));
   }
 
   async #resave(actor: Actor): Promise<number> {
     let count = 0;
-    for await (const chunk of chunksOf(actor, { ...rootPlan(this.#mapper), projection: [] })) {
+    const plan = { ...rootPlan(this.#mapper), projection: [] };
+    for await (const chunk of chunksOf(await openSource(actor, plan), plan)) {
       for (const keys = keysIn(chunk); keys.length > 0;) {
         const done = await allOf(keys.splice(0, RESAVE_CONCURRENCY).map((key) => resave(this.#mapper, actor, key)));
         count += done.filter(Boolean).length;

@@ -2,8 +2,11 @@
 const MAX_RUN = 500;
 const MAX_TOKEN = 100;
 
-/** Letters, digits and marks, with the signs that a word or a number may hold. */
-const RUN = new RegExp(`[\\p{L}\\p{N}\\p{M}_'.,]{1,${MAX_RUN}}`, "gu");
+/** Letters, digits and marks, with apostrophes, and with the points and commas of numbers. */
+const RUN = new RegExp(`(?:[\\p{L}\\p{N}\\p{M}']|(?<=\\d)[.,](?=\\d)){1,${MAX_RUN}}`, "gu");
+
+/** What Unicode does not take apart. */
+const PLAIN: Record<string, string> = { "’": "'", ß: "ss", ł: "l", ø: "o", đ: "d", æ: "ae", œ: "oe", ı: "i" };
 
 let segmenter: Intl.Segmenter | undefined;
 
@@ -17,13 +20,12 @@ export function tokenize(text: string): string[] {
     .replace(/(\p{Script=Latin})\p{M}+/gu, "$1")
     .normalize("NFC")
     .toLowerCase()
-    .replaceAll("’", "'");
+    .replace(/[’ßłøđæœı]/g, (letter) => PLAIN[letter]!);
   const tokens = new Set<string>();
   const add = (word: string): unknown =>
     tokens.add(word.length > MAX_TOKEN ? [...word].slice(0, MAX_TOKEN).join("") : word);
   for (const run of folded.match(RUN) ?? []) {
-    const plain = /^([a-z\d]+)[.,]?$/.exec(run)?.[1];
-    if (plain) add(plain);
+    if (/^[a-z\d]+$/.test(run)) add(run);
     else {
       // The locale is fixed, so that every machine stores the same words.
       segmenter ??= new Intl.Segmenter("en", { granularity: "word" });

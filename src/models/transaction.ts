@@ -45,13 +45,13 @@ export async function transaction<T>(work: () => T, options: TransactionOptions 
     if (propagation === "require") throw misuse("This code has to run inside transaction().");
     const outside = outsideOf(actor).session;
     const start = (): Promise<Awaited<T>> => retrying(actor, () => work(), options);
-    const earlier = actor.turn ? undefined : outside.writesBefore(actor);
-    return await outside.track(earlier ? earlier.then(start) : start());
+    const earlier = outside.writesBefore(actor);
+    return await outside.pending.track(earlier ? earlier.then(start) : start());
   }
   if (propagation === "forbid") throw misuse("This transaction may not run inside another.");
   if (options.readTime) throw misuse('Inside another transaction, a readTime needs propagation: "independent".');
   session.checkOpen();
-  return await session.track(
+  return await session.pending.track(
     join(session, options.readOnly ? () => inScope({ ...actor, isReadOnly: true }, work) : work),
   );
 }
@@ -130,11 +130,15 @@ async function runCallbacks(callbacks: readonly (() => unknown)[]): Promise<void
 
 /** Runs `callback` once the current transaction has committed, and never if it does not. Outside one, it runs now. */
 export function afterCommit(callback: () => unknown): Promise<void> {
+  return afterCommitAll([callback]);
+}
+
+export function afterCommitAll(callbacks: readonly (() => unknown)[]): Promise<void> {
   const scope = currentScope();
   const { session } = scope;
-  if (!(session instanceof TransactionSession)) return runCallbacks([callback]);
+  if (!(session instanceof TransactionSession)) return runCallbacks(callbacks);
   session.checkOpen();
-  session.afterCommit.push(() => inScope(outsideOf(scope), callback));
+  for (const callback of callbacks) session.afterCommit.push(() => inScope(outsideOf(scope), callback));
   return Promise.resolve();
 }
 

@@ -1,6 +1,5 @@
 // Unique values. Each is claimed by a small entity that is named after the value and holds its owner's key, and that
 // is written, moved and deleted in the owner's transaction. The names are stored, so their form is frozen.
-import { createHash } from "node:crypto";
 import { MAX_SHORT_BYTES } from "../data/limits.js";
 import type { Partition } from "../data/partition.js";
 import {
@@ -14,6 +13,7 @@ import {
   type Value,
 } from "../data/value.js";
 import { type Bytes, decodeUtf8, encodeUtf8 } from "../protocol/bytes.js";
+import { digestOf } from "./bytes.js";
 import { UniqueError } from "./errors.js";
 import { decodeKey, encodeKey, Key, moveKey, partitionOf, pathOf } from "./key.js";
 import type { Mapper } from "./mapper.js";
@@ -42,7 +42,7 @@ function nameOf(value: Value): string {
     const key = decodeKey(content);
     content = `${encodeUtf8(key.namespace)}/${pathOf(key)}`;
   }
-  return `#${createHash("sha256").update(content, "latin1").digest("base64url")}`;
+  return `#${digestOf(content)}`;
 }
 
 /** The keys of the claims to a value: under the field's stored name, and then under each former one. */

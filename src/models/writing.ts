@@ -12,7 +12,7 @@ import type { Values } from "./schema/validate.js";
 import { type Actor, currentScope } from "./scope.js";
 import type { Write } from "./session/commit.js";
 import { TransactionSession } from "./session/transaction-session.js";
-import { afterCommit, atomically } from "./transaction.js";
+import { afterCommitAll, atomically } from "./transaction.js";
 import { writeWithClaims } from "./unique.js";
 
 function checkObject({ definition }: Mapper, input: unknown): Values {
@@ -116,21 +116,23 @@ function announced<T>(
   changeOf: (result: T) => { key: Key; entity: Entity | null } | undefined,
 ): Promise<T> {
   if (!definition.hooks.some((hooks) => hooks.afterCommit)) return writing;
-  return session.track(
+  return session.pending.track(
     writing.then(async (result) => {
       const change = changeOf(result);
-      for (const { afterCommit: hook } of definition.hooks) if (hook && change) await afterCommit(() => hook(change));
+      if (change) await afterCommitAll(definition.hooks.map((hooks) => () => hooks.afterCommit?.(change)));
       return result;
     }),
   );
 }
 
 export async function remove(mapper: Mapper, actor: Actor, key: Key): Promise<void> {
-  const { kind, hooks, options } = mapper.definition;
+  const { kind, hooks, options, classPath } = mapper.definition;
   const { session, partition, caller } = actor;
   const wire = encodeOwnKey(key, partition);
   const shared = options.sharedCache !== false;
   const removing = session.inTurn(actor, wire, async () => {
+    // A class of a family must not delete an entity of another. An entity keeps its class, so this needs no transaction.
+    if (classPath !== "" && !mapper.holds(await session.readOwn(wire, kind, caller))) return false;
     for (const { beforeDelete } of hooks) if (beforeDelete) await beforeDelete(key);
     await send(
       mapper,
@@ -138,8 +140,9 @@ export async function remove(mapper: Mapper, actor: Actor, key: Key): Promise<vo
       { operation: "delete", key: wire, kind, isComplete: true, properties: "", shared, caller },
       key,
     );
+    return true;
   });
-  await announced(mapper, actor, removing, () => ({ key, entity: null }));
+  await announced(mapper, actor, removing, (isDone) => (isDone ? { key, entity: null } : undefined));
 }
 
 type Rewrite = (values: Values, reindexing?: Reindexing) => Promise<Entity>;
@@ -179,7 +182,9 @@ export function update(mapper: Mapper, actor: Actor, key: Key, change: unknown):
   return revise(mapper, actor, key, async (current, write) => {
     if (!current) throw new StatusError("NOT_FOUND", `${key.toString()} does not exist.`);
     const patch: unknown = typeof change === "function" ? await (change as (x: Entity) => unknown)(current) : change;
-    return write(patched(current, patch === undefined ? {} : checkObject(mapper, patch)));
+    return patch === undefined && typeof change === "function"
+      ? current
+      : write(patched(current, checkObject(mapper, patch)));
   });
 }
 

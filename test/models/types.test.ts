@@ -210,6 +210,12 @@ const CASES = {
 
   declarations: `
     User.hooks({ beforePut: (user) => ({ city: user.city?.trim() }), afterLoad: (user) => void user.domain });
+    const Doc = model("Doc", { id: "name" }, { data: p.json().check(z.object({ n: z.number() })).nullable() });
+    typeOf((await Doc.getOrInsert("a")).data).is<{ n: number } | null>();
+    await Doc.update("a", ({ data }) => (data ? undefined : { data: { n: 1 } }));
+    await Doc.getMany(new Set(["a"]));
+    // @ts-expect-error: not assignable
+    await Doc.getMany("a");
     // @ts-expect-error: Text, JSON and compressed values cannot be indexed
     p.text().indexed();
     // @ts-expect-error: Text, JSON and compressed values cannot be indexed

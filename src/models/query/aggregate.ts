@@ -5,12 +5,24 @@ import { readAggregationReply } from "../../messages/replies.js";
 import { queryRequest } from "../../messages/requests.js";
 import type { Actor } from "../scope.js";
 import { indexedValuesIn } from "./branches.js";
-import { chunksOf, isCurrent, prepare } from "./open.js";
-import { partsOf, type Plan } from "./plan.js";
+import { chunksOf, isCurrent, openSource, prepare } from "./open.js";
+import { conditionsOf, isEquality, type Leaf, partsOf, type Plan } from "./plan.js";
 
 /** An integer is a bigint. The average of nothing is null. */
 export type Total = bigint | number | null;
 
+/** The count of a plan's results, or the sum or the average of one of their fields. */
+export async function totalOf(actor: Actor, plan: Plan, of?: { operator: "sum" | "avg"; leaf: Leaf }): Promise<Total> {
+  // A server counts an entity once for each element of a list in the order, and adds a summed property to that order.
+  const ordered = [...plan.order, ...conditionsOf(plan.filters).filter((condition) => !isEquality(condition))];
+  const differs =
+    (!plan.projection?.length && ordered.some(({ leaf }) => leaf.isMultiple)) ||
+    (of && (of.leaf.isMultiple || plan.limit !== Infinity || plan.offset > 0));
+  const aggregation: Aggregation = of ? { operator: of.operator, name: of.leaf.name } : { operator: "count" };
+  return (await (differs ? addUp : aggregate)(actor, plan, [aggregation]))[0] ?? null;
+}
+
+/** As the server has it. */
 export async function aggregate(from: Actor, whole: Plan, aggregations: readonly Aggregation[]): Promise<Total[]> {
   const [actor, plan] = prepare(from, whole) ?? [];
   if (!actor || !plan || plan.sieves.length > 0 || !(await isCurrent(actor.session.connection))) {
@@ -25,13 +37,13 @@ export async function aggregate(from: Actor, whole: Plan, aggregations: readonly
   return readAggregationReply(reply).map((value) => numberIn(splitValue(value)) ?? null);
 }
 
-/** For a server without aggregations. A count reads keys, and the others read entities, which needs no further index. */
+/** Does without the server's aggregations. A count reads keys, and the others read entities, which needs no further index. */
 async function addUp(actor: Actor, plan: Plan, aggregations: readonly Aggregation[]): Promise<Total[]> {
   const names = aggregations.flatMap((aggregation) => ("name" in aggregation ? aggregation.name : []));
   const sums = new Map(names.map((name) => [name, { integers: 0n, doubles: 0, hasDoubles: false, count: 0 }]));
   let count = 0;
   const projection = plan.projection?.length ? plan.projection : names.length === 0 ? [] : undefined;
-  for await (const { results } of chunksOf(actor, { ...plan, projection })) {
+  for await (const { results } of chunksOf(await openSource(actor, { ...plan, projection }), plan)) {
     for (const { entity } of results) {
       const values = names.length > 0 ? indexedValuesIn(entity) : undefined;
       if (values && names.some((name) => values.of(name).length === 0)) continue;

@@ -4,10 +4,10 @@ import { IndexedValues, keyColumnValue } from "../../data/indexed-values.js";
 import { KEY_PROPERTY } from "../../data/names.js";
 import { invert } from "../../data/ordering.js";
 import { splitEntity } from "../../data/value.js";
-import type { Operator, SortOrder } from "../../messages/query.js";
+import type { Operator } from "../../messages/query.js";
 import { type Bytes, compareBytes } from "../../protocol/bytes.js";
 import { invalidArgument } from "../../protocol/status.js";
-import { type Condition, encodeOperand, type Filter, type Leaf } from "./plan.js";
+import { type Condition, encodeOperand, type Filter, type Leaf, type Plan } from "./plan.js";
 
 /** As many as a current server takes. */
 const MAX_BRANCHES = 30;
@@ -77,8 +77,8 @@ export class Branch {
   }
 
   /** Whether all its results have the same value of a property. */
-  fixes(name: string): boolean {
-    return this.#equal.has(name) && !this.#ranges.has(name);
+  fixes({ name, isMultiple }: Leaf): boolean {
+    return this.#equal.has(name) && !(isMultiple && this.#ranges.has(name));
   }
 
   /** Requires a whole entity. */
@@ -89,9 +89,9 @@ export class Branch {
   }
 
   /** The values by which a result of this alternative is sorted, each as bytes that ascend. */
-  sortValues(entity: IndexedValues, order: readonly SortOrder[]): Bytes[] {
-    return order.map(({ name, descending }) => {
-      const values = this.fixes(name) ? this.#equal.get(name)!.toSorted(compareBytes) : this.#inRange(entity, name);
+  sortValues(entity: IndexedValues, order: Plan["order"]): Bytes[] {
+    return order.map(({ name, descending, leaf }) => {
+      const values = this.fixes(leaf) ? this.#equal.get(name)!.toSorted(compareBytes) : this.#inRange(entity, name);
       return descending ? invert(values.at(-1) ?? "") : (values[0] ?? "");
     });
   }

@@ -1,22 +1,25 @@
 // A query: an immutable builder over a plan. query-types.ts has its public face.
 import { isDeepStrictEqual } from "node:util";
 import type { Operator } from "../../messages/query.js";
+import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import { fromUrlsafe, toUrlsafe } from "../bytes.js";
 import { CLASS } from "../classes.js";
 import { describe, Key } from "../key.js";
 import type { Entity, Mapper } from "../mapper.js";
 import { checkReferences, include } from "../references.js";
+import { isRecord } from "../schema/codec.js";
 import { FLOAT, INT64, INTEGER, RATING } from "../schema/scalars.js";
 import { type Actor, currentActor, inScope } from "../scope.js";
 import { searchFilters } from "../search.js";
-import { aggregate, type Total } from "./aggregate.js";
+import { type Total, totalOf } from "./aggregate.js";
 import { withElement } from "./element.js";
+import { FreshSource } from "./fresh.js";
 import { checkPlan, conditionOn, findLeaf } from "./leaves.js";
 import { chunksOf, openSource } from "./open.js";
 import { type Filter, type Leaf, type Plan, planFor } from "./plan.js";
-import { entitiesIn, freshEntitiesIn, keysIn, projectionsIn } from "./results.js";
-import type { Chunk } from "./source.js";
+import { entitiesIn, keysIn, projectionsIn } from "./results.js";
+import type { Chunk, Source } from "./source.js";
 
 const MAX_COUNT = 2 ** 31 - 1;
 
@@ -56,7 +59,9 @@ export class QueryBuilder {
   or(...alternatives: ((query: QueryBuilder) => QueryBuilder)[]): QueryBuilder {
     const blank = planFor(undefined);
     const anyOf = alternatives.map((alternative) => {
-      const plan = alternative(new QueryBuilder(this.#mapper, { plan: blank })).#state.plan as Plan;
+      const built = alternative(new QueryBuilder(this.#mapper, { plan: blank }));
+      if (!(built instanceof QueryBuilder)) throw invalidArgument("Each alternative of or() has to return its query.");
+      const plan = built.#state.plan as Plan;
       if (isDeepStrictEqual({ ...plan, filters: [] }, blank)) return plan.filters;
       throw invalidArgument("The alternatives of or() can use where() and or(), and nothing else.");
     });
@@ -134,7 +139,7 @@ export class QueryBuilder {
   async all(): Promise<unknown[]> {
     const actor = currentActor();
     const plan = await this.#plan();
-    const source = await openSource(actor, this.#toRun(plan));
+    const source = await this.#open(actor, plan);
     return this.#results(actor, plan, await source.next(plan.limit, plan.offset));
   }
 
@@ -145,15 +150,17 @@ export class QueryBuilder {
 
   async page(
     size: number,
-    { after }: { after?: string | null } = {},
+    options: { after?: string | null } = {},
   ): Promise<{ items: unknown[]; next: string | null }> {
     const actor = currentActor();
     checkCount(size, "A page's size", 1);
+    if (!isRecord(options)) throw invalidArgument("Give page() its cursor as { after }.");
+    const { after } = options;
     const start = after ? fromUrlsafe(after) : "";
     if (start === undefined) throw invalidArgument(`${describe(after)} is not a cursor.`);
     const plan = await this.#plan();
     if (plan.limit !== Infinity) throw invalidArgument("A query with a limit cannot be paged. Give page() the size.");
-    const source = await openSource(actor, this.#toRun(plan), start);
+    const source = await this.#open(actor, plan, start);
     const chunk = await source.next(size, start ? 0 : plan.offset);
     return { items: await this.#results(actor, plan, chunk), next: chunk.hasMore ? toUrlsafe(chunk.end) : null };
   }
@@ -163,16 +170,19 @@ export class QueryBuilder {
   }
 
   async *#iterate(actor: Actor): AsyncGenerator<unknown> {
+    // A stream may ask for more from outside the run.
     const plan = await inScope(actor, () => this.#plan());
-    for await (const chunk of chunksOf(actor, this.#toRun(plan))) {
-      // A stream may ask for more from outside the run.
-      for (const result of await inScope(actor, () => this.#results(actor, plan, chunk))) yield result;
-    }
+    const chunks = chunksOf(await inScope(actor, () => this.#open(actor, plan)), plan);
+    const next = async (): Promise<unknown[] | undefined> => {
+      const { done, value } = (await chunks.next()) as IteratorResult<Chunk, undefined>;
+      return done ? undefined : this.#results(actor, plan, value);
+    };
+    for (let results; (results = await inScope(actor, next));) for (const result of results) yield result;
   }
 
   async count(): Promise<number> {
     const actor = currentActor();
-    return Number((await aggregate(actor, await this.#plan(), [{ operator: "count" }]))[0]);
+    return Number(await totalOf(actor, await this.#plan()));
   }
 
   async sum(path: string): Promise<Total> {
@@ -196,8 +206,11 @@ export class QueryBuilder {
     if (![INTEGER, INT64, FLOAT, RATING].some((codec) => codec === leaf.slot.codec)) {
       throw invalidArgument(`${path} does not hold numbers.`);
     }
-    const [total = null] = await aggregate(actor, await this.#plan(), [{ operator, name: leaf.name }]);
-    return [total, leaf];
+    const plan = await this.#plan();
+    if (plan.projection?.length && !plan.projection.some(({ name }) => name === leaf.name)) {
+      throw invalidArgument(`${path} is not among the selected fields.`);
+    }
+    return [await totalOf(actor, plan, { operator, leaf }), leaf];
   }
 
   #leaves(paths: readonly string[]): Leaf[] {
@@ -221,23 +234,22 @@ export class QueryBuilder {
     return typeof plan === "function" ? plan() : plan;
   }
 
-  /** What is asked of the server. */
-  #toRun(plan: Plan): Plan {
+  async #open(actor: Actor, plan: Plan, start?: Bytes): Promise<Source> {
     const { isFresh, included } = this.#state;
     if (plan.projection && (isFresh ?? included)) {
       throw invalidArgument("fresh() and include() work on whole entities, not with keys() or select().");
     }
     if (plan.projection?.length && plan.sieves.length > 0)
       throw invalidArgument("whereSome() does not work with select().");
-    return isFresh ? { ...plan, projection: [] } : plan;
+    if (!isFresh) return openSource(actor, plan, start);
+    return new FreshSource(this.#mapper, actor, plan, await openSource(actor, { ...plan, projection: [] }, start));
   }
 
   async #results(actor: Actor, plan: Plan, chunk: Chunk): Promise<(Entity | Key)[]> {
     const mapper = this.#mapper;
-    const { isFresh, included } = this.#state;
-    if (plan.projection)
-      return plan.projection.length === 0 ? keysIn(chunk) : projectionsIn(mapper, plan.projection, chunk);
-    const entities = await (isFresh ? freshEntitiesIn(mapper, actor, plan, chunk) : entitiesIn(mapper, actor, chunk));
+    const { included } = this.#state;
+    if (plan.projection) return plan.projection.length === 0 ? keysIn(chunk) : projectionsIn(plan.projection, chunk);
+    const entities = await entitiesIn(mapper, actor, chunk);
     return included ? include(mapper, actor, entities, included) : entities;
   }
 }

@@ -40,6 +40,7 @@ export function slotsAlong({ own }: Mapper, path: unknown): Slot[] {
 export function findLeaf(mapper: Mapper, path: string): Leaf {
   const { definition, extra, own } = mapper;
   if (path === "key") return keyLeaf(definition.kind);
+  if (path === "id") throw invalidArgument('A query cannot use an id alone. Use "key", with a key.');
   let leaf: Leaf;
   if (extra && String(path).startsWith(EXTRA)) {
     leaf = { ...looseLeaf(path.slice(EXTRA.length)), path, ...(!extra.struct && { slot: extra }) };

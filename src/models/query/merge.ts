@@ -5,7 +5,6 @@
 // only, which is worked out from the entity, so that no page needs to know what earlier ones held. A cursor is the cursors
 // of all alternatives.
 import { KEY_PROPERTY } from "../../data/names.js";
-import type { SortOrder } from "../../messages/query.js";
 import { fieldsOf, type Result } from "../../messages/replies.js";
 import { repeatedField } from "../../messages/requests.js";
 import type { Bytes } from "../../protocol/bytes.js";
@@ -23,6 +22,8 @@ const MAX_FETCH = 1000;
 
 interface Row extends Result {
   readonly position: Bytes;
+  /** Rows with one identity are one result. */
+  readonly identity: Bytes;
   /** False if the entity is given at an earlier position, or not at all. */
   readonly counts: boolean;
 }
@@ -39,12 +40,12 @@ interface Strand {
 
 export class MergedSource implements Source {
   readonly #strands: Strand[];
-  readonly #order: readonly (SortOrder & { leaf: Leaf })[];
+  readonly #order: Plan["order"];
   /** Set if the alternatives share no order, and so follow one another. */
   readonly #isSequential: boolean;
   /** Whether one entity can be found at more than one position. */
   readonly #mayRepeat: boolean;
-  /** How many sort values make a position, if that leaves out the key. */
+  /** How many sort values make a result distinct. */
   readonly #distinctColumns: number | undefined;
 
   constructor(
@@ -67,7 +68,16 @@ export class MergedSource implements Source {
     const cursors = readCursor(start, branches.length);
     this.#strands = branches.map((filters, i) => {
       const branch = new Branch(filters);
-      const columns = order.flatMap(({ leaf }) => (branch.fixes(leaf.name) || leaf.name === KEY_PROPERTY ? [] : leaf));
+      const torn =
+        isProjection &&
+        order.find(
+          ({ leaf }) => !branch.fixes(leaf) && filters.some((c) => c.leaf.name === leaf.name && isEquality(c)),
+        );
+      if (torn)
+        throw invalidArgument(
+          `With select(), this server cannot merge an equality and a range on the list ${torn.leaf.path}.`,
+        );
+      const columns = order.flatMap(({ leaf }) => (branch.fixes(leaf) || leaf.name === KEY_PROPERTY ? [] : leaf));
       const isWhole = !projection || this.#mayRepeat || sieves.length > 0;
       const parts = partsOf({ ...plan, filters, order, projection: isWhole ? undefined : columns });
       const cursor = cursors[i] ?? "";
@@ -108,7 +118,7 @@ export class MergedSource implements Source {
       if (row && (!least || row.position < least.position)) least = row;
     }
     for (const strand of this.#strands) {
-      if (least && strand.rows.at(-1)?.position === least.position) strand.cursor = strand.rows.pop()!.cursor;
+      if (least && strand.rows.at(-1)?.identity === least.identity) strand.cursor = strand.rows.pop()!.cursor;
     }
     return least;
   }
@@ -123,13 +133,19 @@ export class MergedSource implements Source {
     const entity = indexedValuesIn(result.entity);
     const positionIn = (other: Strand): Bytes => {
       if (this.#isSequential) return String.fromCharCode(this.#strands.indexOf(other));
-      const values = other.branch.sortValues(entity, this.#order);
-      return this.#distinctColumns ? values.slice(0, this.#distinctColumns).join("") : values.join("") + entity.path;
+      return other.branch.sortValues(entity, this.#order).join("") + entity.path;
     };
     const position = positionIn(strand);
+    const distinct = this.#distinctColumns && this.#order.slice(0, this.#distinctColumns);
+    const identity = distinct ? strand.branch.sortValues(entity, distinct).join("") : position;
     const isRepeat =
       this.#mayRepeat && this.#strands.some((other) => other.branch.matches(entity) && positionIn(other) < position);
-    return { ...result, position, counts: !isRepeat && this.plan.sieves.every((sieve) => sieve(result.entity)) };
+    return {
+      ...result,
+      position,
+      identity,
+      counts: !isRepeat && this.plan.sieves.every((sieve) => sieve(result.entity)),
+    };
   }
 }
 
@@ -146,7 +162,11 @@ function fullOrder({ order, distinctOn, projection = [] }: Plan, ranged: readonl
 
 function readCursor(cursor: Bytes, count: number): Bytes[] {
   if (cursor === "") return [];
-  const cursors = cursor.startsWith(CURSOR_MARK) ? fieldsOf(cursor.slice(1), CURSOR_PART) : [];
-  if (cursors.length !== count) throw invalidArgument("The cursor does not belong to this query.");
-  return cursors;
+  try {
+    const cursors = fieldsOf(cursor.slice(1), CURSOR_PART);
+    if (cursor.startsWith(CURSOR_MARK) && cursors.length === count) return cursors;
+  } catch {
+    // It is refused below, as one of the wrong length is.
+  }
+  throw invalidArgument("The cursor does not belong to this query.");
 }

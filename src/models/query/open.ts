@@ -7,7 +7,7 @@ import type { Bytes } from "../../protocol/bytes.js";
 import { hasStatus } from "../errors.js";
 import { Key, moveKey } from "../key.js";
 import { KEY } from "../schema/scalars.js";
-import { type Actor, inScope } from "../scope.js";
+import type { Actor } from "../scope.js";
 import type { Connection } from "../session/connection.js";
 import { TransactionSession } from "../session/transaction-session.js";
 import { MergedSource } from "./merge.js";
@@ -57,10 +57,8 @@ export async function openSource(from: Actor, whole: Plan, start: Bytes = ""): P
 const FIRST_CHUNK = 100;
 const MAX_CHUNK = 1000;
 
-/** All results of a plan. The chunks start small, since a loop may end early. */
-export async function* chunksOf(actor: Actor, plan: Plan): AsyncGenerator<Chunk> {
-  const source = await inScope(actor, () => openSource(actor, plan));
-  let { offset, limit: left } = plan;
+/** All results of a source within a plan's window. The chunks start small, since a loop may end early. */
+export async function* chunksOf(source: Source, { offset, limit: left }: Plan): AsyncGenerator<Chunk> {
   for (let size = FIRST_CHUNK; left > 0; size = Math.min(size * 3, MAX_CHUNK), offset = 0) {
     const chunk = await source.next(Math.min(size, left), offset);
     yield chunk;

@@ -1,4 +1,5 @@
 // What the compiler knows about a field. A mistake is refused by asking for a type that is the sentence to show.
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Check, FieldSpec } from "./field.js";
 
 export type Flag =
@@ -71,7 +72,11 @@ export interface Field<V, I, F extends Flag, T extends Traits> extends AnyField 
     this: Unless<F, "list", "A list cannot hold another list; use a list of structures, or p.json()">,
   ): Field<readonly V[], readonly I[], Exclude<F, "temporal"> | "list" | "optional", T>;
 
-  /** Refuses a put whose value fails. What a Standard Schema gives back, a trimmed string say, is what is stored. */
+  /** Refuses a put whose value fails. What a Standard Schema gives back, a trimmed string say, is what is stored,
+   * and gives a JSON field its type. */
+  check<Checked extends NonNullable<V>>(
+    check: T["name"] extends "JSON" ? StandardSchemaV1<unknown, Checked> : never,
+  ): Field<Checked | Extract<V, null>, Checked | Extract<I, null>, F, T>;
   check(check: Check<NonNullable<V>>): Field<V, I, F, T>;
 
   /** No two entities of the kind, in one namespace, may have the same value. Null does not count. */

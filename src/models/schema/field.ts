@@ -9,8 +9,8 @@ type Verdict = string | boolean | undefined | void;
 
 export interface Structure {
   readonly fields: Readonly<Record<string, { readonly spec: FieldSpec }>>;
-  /** `flat` is NDB's StructuredProperty, and the last two are its LocalStructuredProperty. */
-  readonly form: "flat" | "embedded" | "local" | "compressed";
+  /** `flat` is NDB's StructuredProperty, and the last three are its LocalStructuredProperty. */
+  readonly form: "flat" | "embedded" | "local" | "compressed" | "appEngine";
 }
 
 export interface FieldSpec {

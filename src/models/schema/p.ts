@@ -114,9 +114,12 @@ export const p = {
   struct: <Fs extends Fields>(fields: Fs, { embedded = false }: { embedded?: boolean } = {}): Nested<Fs, never> =>
     field({ fields, form: embedded ? "embedded" : "flat" }),
 
-  /** A structure that is stored whole, and that queries cannot see into. */
-  localStruct: <Fs extends Fields>(fields: Fs, { compressed = false }: Compression = {}): Nested<Fs, "unindexable"> =>
-    field({ fields, form: compressed ? "compressed" : "local" }),
+  /** A structure that is stored whole, and that queries cannot see into. App Engine's own NDB compresses it in its own way. */
+  localStruct: <Fs extends Fields>(
+    fields: Fs,
+    { compressed = false }: { readonly compressed?: boolean | "appEngine" } = {},
+  ): Nested<Fs, "unindexable"> =>
+    field({ fields, form: compressed === "appEngine" ? compressed : compressed ? "compressed" : "local" }),
 
   /** Any value, stored as its natural type. A string too long for an index is left out of it. */
   any: (): Field<AnyValue, AnyValue, "optional", { name: "a single value"; element: AnyValue; operand: Scalar }> =>

@@ -21,7 +21,13 @@ import { Validation, type Values } from "./validate.js";
 
 const TYPE_NAMES = new Map<number, string>(Object.entries(Type).map(([name, type]) => [type, name]));
 
-const MEANING_OF_FORM = { flat: Form.flat, embedded: 0, local: 0, compressed: Form.blob | Form.compressed };
+const MEANING_OF_FORM = {
+  flat: Form.flat,
+  embedded: 0,
+  local: 0,
+  compressed: Form.blob | Form.compressed,
+  appEngine: Form.blob | Form.compressed | Form.legacy,
+};
 
 /** Requires accepted values. A field without one is left out. */
 export function encodeProperties(struct: Struct, values: Values): Property[] {
@@ -122,6 +128,8 @@ function absent(slot: Slot): unknown {
     throw new Misfit("it has no stored value; add .nullable() or .default()");
   }
   // A trip through the stored form fills in a structure's own defaults, and gives each entity a copy of its own.
-  const value = new Validation(wallMicros).acceptField(slot, undefined, slot.name);
+  const validation = new Validation(wallMicros);
+  const value = validation.acceptField(slot, undefined, slot.name);
+  if (validation.issues[0]) throw new Misfit(`its default is wrong: ${validation.issues[0].message}`);
   return new Decoding().field({ ...slot, makeDefault: undefined }, joinValue(encodeField(slot, value)));
 }

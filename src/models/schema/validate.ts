@@ -1,4 +1,5 @@
 // From what a caller gave to values that are complete and of the right types, and then through the fields' checks.
+import { isDeepStrictEqual } from "node:util";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Clock } from "../../protocol/clock.js";
 import type { Issue } from "../errors.js";
@@ -56,19 +57,24 @@ export class Validation {
     return fault === undefined ? (slot.codec.copy ? slot.codec.copy(value) : value) : this.report(path, fault);
   }
 
-  /** Runs the checks on accepted values, and replaces each value with what its checks give. */
-  async check(struct: Struct, values: Values, prefix = ""): Promise<void> {
+  /** Runs the checks on accepted values, and replaces each value with what its checks give. What is as it was `read` is left. */
+  async check(struct: Struct, values: Values, prefix = "", read?: Values): Promise<void> {
     for (const slot of struct.slots) {
-      if (!slot.compute) values[slot.name] = await this.checkField(slot, values[slot.name], prefix + slot.name);
+      if (!slot.compute)
+        values[slot.name] = await this.checkField(slot, values[slot.name], prefix + slot.name, read?.[slot.name]);
     }
   }
 
-  async checkField(slot: Slot, value: unknown, path: string): Promise<unknown> {
+  async checkField(slot: Slot, value: unknown, path: string, read?: unknown): Promise<unknown> {
     if (!slot.checks && !slot.listChecks && !slot.struct?.hasChecks) return value;
+    if (isDeepStrictEqual(value, read)) return value;
     const found = this.issues.length;
+    const isKept = (one: unknown): boolean =>
+      Array.isArray(read) && !!slot.list && read.some((old) => isDeepStrictEqual(old, one));
     const checkOne = async (one: unknown, path: string): Promise<unknown> => {
-      if (one === null) return one;
-      if (slot.struct) await this.check(slot.struct, one as Values, `${path}.`);
+      if (one === null || isKept(one)) return one;
+      if (slot.struct)
+        await this.check(slot.struct, one as Values, `${path}.`, !slot.list && isRecord(read) ? read : undefined);
       return this.#apply(slot.checks, one, path);
     };
     const checked = slot.list

@@ -7,6 +7,7 @@ import type { Clock } from "../../protocol/clock.js";
 import type { Datastore, DatastoreMethod } from "../../protocol/datastore.js";
 import { misuse } from "../errors.js";
 import { type Caller, detached, type Observer } from "../scope.js";
+import { Pending } from "./pending.js";
 
 /** How long a program may go on with an engine in its process, whose calls never wait, before timers and I/O get a turn. */
 const SLICE_MS = 10;
@@ -26,6 +27,8 @@ export interface ConnectionOptions {
 /** What all runs against one database share. */
 export class Connection {
   isClosed = false;
+  /** The writes of all its runs. */
+  readonly pending = new Pending();
   /** Whether the server has the operators and aggregations of current mode. Set when that is first asked. */
   isCurrent: Promise<boolean> | undefined;
   #sliceEnd = performance.now() + SLICE_MS;

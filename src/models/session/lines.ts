@@ -17,6 +17,10 @@ export class Lines {
   /** For each key, the last in line. */
   readonly #last = new Map<Bytes, Turn>();
 
+  /** The end of all writes that had been started when that was last asked for, and those that have joined since. */
+  #all: Promise<void> | undefined;
+  readonly #joined = new Set<Turn>();
+
   /** Runs `work` once the earlier writes to the key have ended. A write from within one to the same key goes ahead at once. */
   join<T>(key: Bytes, outer: Turn | undefined, work: (turn: Turn | undefined) => Promise<T>): Promise<T> {
     const chain: Turn[] = [];
@@ -32,17 +36,28 @@ export class Lines {
     const running = ahead?.ended ? ahead.ended.then(start) : start();
     const end = (): void => {
       turn.awaited = [];
+      this.#joined.delete(turn);
       if (this.#last.get(key) === turn) this.#last.delete(key);
     };
     turn.ended = running.then(end, end);
     this.#last.set(key, turn);
+    this.#joined.add(turn);
     return running;
   }
 
   /** The end of the writes that have been started, to one key or to all. Nothing if there are none. */
   ended(key?: Bytes): Promise<unknown> | undefined {
     if (key !== undefined) return this.#last.get(key)?.ended;
-    return this.#last.size > 0 ? Promise.all(Array.from(this.#last.values(), (turn) => turn.ended!)) : undefined;
+    if (this.#last.size === 0) return undefined;
+    if (this.#joined.size > 0)
+      this.#all = Promise.all([this.#all, ...Array.from(this.#joined, (turn) => turn.ended!)]).then(() => {});
+    this.#joined.clear();
+    return this.#all;
+  }
+
+  /** Whether a write of these lines has called the code that has this turn. */
+  hasCalled(turn: Turn | undefined): boolean {
+    return turn !== undefined && (turn.lines === this || this.hasCalled(turn.outer));
   }
 }
 

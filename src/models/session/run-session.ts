@@ -32,7 +32,7 @@ export async function run<T>(connection: Connection, work: () => T, options: Run
       work,
     );
   } finally {
-    await session.settle();
+    await session.pending.settle();
     // Timers and streams that the run has started may go on for ever, and would never see others' writes.
     session.cache.turnOff();
   }

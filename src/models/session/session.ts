@@ -13,6 +13,7 @@ import { Batcher, type Job } from "./batcher.js";
 import type { Write } from "./commit.js";
 import type { Connection } from "./connection.js";
 import { Lines } from "./lines.js";
+import { Pending } from "./pending.js";
 import { RequestCache, type Stored } from "./request-cache.js";
 
 const MAX_ALLOCATED_KEYS = 500;
@@ -33,17 +34,18 @@ export function reportHit({ key, caller }: Get, cache: Parameters<Observer["cach
 
 export abstract class Session {
   readonly cache: RequestCache;
+  /** Its writes and transactions, awaited or not. */
+  readonly pending: Pending;
   readonly #gets = new Batcher<Get, Stored>(MAX_LOOKUP_KEYS, (jobs) => this.#load(jobs));
   #allocations: Batcher<{ key: Bytes; caller: Caller }, Bytes> | undefined;
   readonly #lines = new Lines();
-  #unfinished = 0;
-  #onIdle: (() => void) | undefined;
 
   constructor(
     readonly connection: Connection,
     isCaching: boolean,
   ) {
     this.cache = new RequestCache(isCaching);
+    this.pending = new Pending(connection.pending);
   }
 
   /** Makes a reading call. `request` is given the encoded ReadOptions. */
@@ -118,32 +120,12 @@ export abstract class Session {
   /** Runs a write in its turn. `key` is nothing for one that has no key yet. */
   inTurn<T>(actor: Actor, key: Bytes | undefined, work: () => Promise<T>): Promise<T> {
     if (actor.isReadOnly) throw misuse("This transaction is read-only.");
-    if (key === undefined) return this.track(work());
-    return this.track(this.#lines.join(key, actor.turn, (turn) => inScope({ ...actor, turn }, work)));
-  }
-
-  /** Keeps the session from ending before some work. Nobody else handles what it gives, so an ignored failure is reported. */
-  track<T>(work: Promise<T>): Promise<T> {
-    this.#unfinished++;
-    const end = (): void => {
-      if (--this.#unfinished === 0) this.#onIdle?.();
-    };
-    return work.then(
-      (result) => (end(), result),
-      (error: unknown) => {
-        end();
-        throw error;
-      },
-    );
+    if (key === undefined) return this.pending.track(work());
+    return this.pending.track(this.#lines.join(key, actor.turn, (turn) => inScope({ ...actor, turn }, work)));
   }
 
   /** What a read has to wait for, to see the writes that were started before it. A hook never waits: two could for ever. */
   writesBefore({ turn }: Actor, key?: Bytes): Promise<unknown> | undefined {
-    return turn?.lines === this.#lines ? undefined : this.#lines.ended(key);
-  }
-
-  /** Waits for the writes that were started and not awaited. */
-  async settle(): Promise<void> {
-    while (this.#unfinished > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
+    return this.#lines.hasCalled(turn) ? undefined : this.#lines.ended(key);
   }
 }

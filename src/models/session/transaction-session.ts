@@ -104,7 +104,7 @@ export class TransactionSession extends Session {
   }
 
   async commit(caller: Caller): Promise<void> {
-    await this.settle();
+    await this.pending.settle();
     await this.#end();
     if (this.doom) throw this.doom;
     const writes = [...this.#writes.values()];
