@@ -1,8 +1,10 @@
 // What a call costs, under App Engine's price table of 2013 and under today's. Both are counted in either mode.
-import { BILLING_HEADER, type Bill } from "../protocol/bill.js";
+import type { Bill } from "../protocol/bill.js";
 import type { Call } from "../protocol/call.js";
 import type { Query } from "../query/query.js";
 
+/** The reply header that carries a call's bill. */
+const BILLING_HEADER = "kindred-billing";
 const INDEX_ROWS_PER_READ = 1000;
 
 /** Sends it as a structured-field list: `classic;reads=2;writes=0;small=0, current;reads=1;writes=0;deletes=0;small=0`. */

@@ -16,6 +16,3 @@ export interface Bill extends Operations {
   readonly entityWrites: number;
   readonly indexWrites: number;
 }
-
-/** The reply header that carries a call's bill. */
-export const BILLING_HEADER = "kindred-billing";

@@ -94,12 +94,14 @@ export class Archive {
     return [...this.#held];
   }
 
-  add(call: RecordedCall, membership: Membership | undefined): void {
+  /** Gives the request that the call has joined. */
+  add(call: RecordedCall, membership: Membership | undefined): RecordedRequest | undefined {
     if (call.query || call.changes) this.usage.add(call);
     if (!membership) {
       call.serial = ++this.#serial;
       this.#looseSums.of(call.name).add(call);
-      return this.looseCalls.push(call);
+      this.looseCalls.push(call);
+      return undefined;
     }
     const name = fingerprint(membership.name);
     let request = this.#open.get(slotOf(name));
@@ -111,6 +113,7 @@ export class Archive {
     const wasWhole = !request.omitted;
     request.add(call, hasRoom && wasWhole);
     if (wasWhole) this.#grow(request, hasRoom ? bytes : 4 * REQUEST_BYTES);
+    return request;
   }
 
   /** Joins what an application knows of a request to its calls. Requires a report whose strings are safe to keep. */

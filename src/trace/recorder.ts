@@ -2,7 +2,7 @@
 import { toBuffer, type Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { wallMicros } from "../protocol/clock.js";
-import { DATASTORE_METHODS, type Datastore, type DatastoreMethod } from "../protocol/datastore.js";
+import { datastoreOf, rpcName, type Datastore, type DatastoreMethod } from "../protocol/datastore.js";
 import { messageOf, SetupError, StatusError } from "../protocol/status.js";
 import { Archive, type Membership } from "./archive.js";
 import { distil, transactionOf } from "./distil.js";
@@ -61,7 +61,7 @@ export class Recorder {
 
   /** The same Datastore, with its calls recorded. */
   wrap(datastore: Datastore): Datastore {
-    return Object.fromEntries(DATASTORE_METHODS.map((method) => [method, this.#wrap(datastore, method)])) as Datastore;
+    return datastoreOf((method) => this.#wrap(datastore, method));
   }
 
   /** Puts it on the timeline of the request that `call`'s headers name. */
@@ -80,7 +80,7 @@ export class Recorder {
   }
 
   #wrap(datastore: Datastore, method: DatastoreMethod): Datastore[DatastoreMethod] {
-    const name = method.charAt(0).toUpperCase() + method.slice(1);
+    const name = rpcName(method);
     return (request, call) => {
       call.activity = call.bill = undefined;
       if (this.isOn ? call.isBrowsing : !headerOf(call, ECHO_HEADER)) return datastore[method](request, call);
@@ -118,10 +118,11 @@ export class Recorder {
   }
 
   #keep(record: RecordedCall, membership: Membership | undefined, ids: SpanIds | undefined): void {
-    if (membership || record.transaction) record.turn = this.#currentTurn();
     // Only an application that names its requests reports on their calls.
     if (ids && membership?.name !== ids.traceId) record.spanId = ids.spanId;
-    this.archive.add(record, membership);
+    const request = this.archive.add(record, membership);
+    // Counting turns takes an immediate, which a request's first call can do without.
+    if (record.transaction || (request && request.calls.length > 1)) record.turn = this.#currentTurn();
   }
 
   #currentTurn(): number {

@@ -3,7 +3,7 @@ import type { Attributes, Context } from "@opentelemetry/api";
 import { currentObservers, observe, type Observer } from "../../models/scope.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
-import type { DatastoreMethod } from "../../protocol/datastore.js";
+import { rpcName, type DatastoreMethod } from "../../protocol/datastore.js";
 import { StatusError } from "../../protocol/status.js";
 import { TRACEPARENT_HEADER, type SpanIds } from "../headers.js";
 import type { RecordedCall } from "../record.js";
@@ -67,7 +67,7 @@ export class Spans implements Observer {
   ): Promise<Bytes> {
     const { trace, SpanKind, SpanStatusCode } = this.api;
     const { context, takesOwnHeaders } = sites[0] as Origin;
-    const name = method.charAt(0).toUpperCase() + method.slice(1);
+    const name = rpcName(method);
     const attributes = { "db.system.name": "gcp.datastore", "db.operation.name": name };
     const span = trace.getTracer(SCOPE).startSpan(name, { kind: SpanKind.CLIENT, attributes }, context);
     const { traceId, spanId, traceFlags } = span.spanContext();
