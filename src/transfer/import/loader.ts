@@ -4,7 +4,7 @@ import { addressId, type Key } from "../../data/key.js";
 import { CommitMode, commitRequest, mutation } from "../../messages/requests.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { Call } from "../../protocol/call.js";
-import { isOutcomeUnknown, StatusError } from "../../protocol/status.js";
+import { isOutcomeUnknown, StatusError, UnsentError } from "../../protocol/status.js";
 import type { TransferService } from "../../protocol/transfer.js";
 import { countedEntities } from "../../protocol/words.js";
 import { describePlace, type Place } from "../faults.js";
@@ -39,8 +39,15 @@ interface Batch {
 export const isFaultOfEntity = (error: unknown): error is StatusError =>
   error instanceof StatusError && error.status === "INVALID_ARGUMENT";
 
-const describeRun = (rows: readonly Row[]): string =>
-  `from ${describePlace(rows[0]!.place)} to ${describePlace(rows.at(-1)!.place)}`;
+function describeRun(rows: readonly Row[]): string {
+  const [first, last] = [rows[0]!.place, rows.at(-1)!.place];
+  return `from ${describePlace(first)} to ${first.file === last.file ? `${last.unit} ${last.at}` : describePlace(last)}`;
+}
+
+/** Whatever became of the ids, no entity has been sent. */
+function failUnsent(error: unknown): never {
+  throw error instanceof StatusError ? new UnsentError(error.status, error.message, { cause: error }) : error;
+}
 
 export class Loader {
   #rows: Row[] = [];
@@ -51,7 +58,7 @@ export class Loader {
   readonly #unsettled = new Set<Bytes>();
   #count = 0;
   #lastWritten: Place | undefined;
-  #inDoubt: (readonly Row[])[] = [];
+  readonly #inDoubt: (readonly Row[])[] = [];
   #hasFailed = false;
 
   constructor(
@@ -91,11 +98,11 @@ export class Loader {
       else if (isOutcomeUnknown(failure.error)) this.#inDoubt.push(rows);
       this.#hasFailed ||= failure !== undefined;
     }
-    const last = this.#lastWritten;
+    const [last, doubtful] = [this.#lastWritten, this.#inDoubt.flat()];
     const sentences = [
       ...(last ? [`Imported ${countedEntities(this.#count)}, up to and including ${describePlace(last)}.`] : []),
       ...beyond.map((rows) => `Imported ${countedEntities(rows.length)} ${describeRun(rows)}.`),
-      ...this.#inDoubt.map((rows) => `Those ${describeRun(rows)} may or may not be imported.`),
+      ...(doubtful.length > 0 ? [`Those ${describeRun(doubtful)} may or may not be imported.`] : []),
     ];
     if (sentences.length === 0) return "Nothing was imported.";
     return `${sentences.join(" ")} Nothing else was imported. It is safe to run the import again.`;
@@ -144,8 +151,11 @@ export class Loader {
   async #write(rows: readonly Row[]): Promise<undefined> {
     const { partition } = rows[0]!.key;
     const ids = [...new Set(rows.flatMap((row) => row.ids))];
-    if (ids.length > 0)
-      await this.service.adoptIds({ project: partition.projectId, database: partition.databaseId, ids });
+    if (ids.length > 0) {
+      await this.service
+        .adoptIds({ project: partition.projectId, database: partition.databaseId, ids })
+        .catch(failUnsent);
+    }
     const mutations = rows.map(({ entity }) => mutation("upsert", entity));
     const request = commitRequest(partition, CommitMode.nonTransactional, mutations);
     for (let attempt = 1; ; attempt++) {

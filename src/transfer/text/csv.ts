@@ -10,7 +10,7 @@ import { lineOf, MAX_LINE_LENGTH, readText, type TextFile } from "./lines.js";
 import { RowMapping, type RowOptions } from "./rows.js";
 
 /** The header is looked for in this much of the file. */
-const START_LENGTH = 64 * 1024;
+const START_LENGTH = 256 * 1024;
 
 const CAUSES: Partial<Record<CsvError["code"], string>> = {
   CSV_QUOTE_NOT_CLOSED: "A quoted cell in this row is never closed",
@@ -23,7 +23,7 @@ export async function* readCsv(source: TextFile, options: RowOptions, delimiter:
   try {
     let start = "";
     for (let next; start.length < START_LENGTH && !(next = await pieces.next()).done;) start += next.value;
-    const header = findHeader(source.file, start, options, delimiter);
+    const header = findHeader(source.file, `${start.slice(0, START_LENGTH)}\n`, options, delimiter);
     const table = new Table(source.file, header, new RowMapping(header.options));
     yield* table.feed(start.slice(header.offset));
     for await (const piece of pieces) yield* table.feed(piece);

@@ -1,12 +1,11 @@
 // JSON Lines: one entity a line in the JSON of Datastore's REST API, or as rows, one plain object a line.
-import { parse } from "lossless-json";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import { EntitySchema } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
 import { readJson, writeJson } from "../../protocol/json.js";
 import { invalidArgument, messageOf } from "../../protocol/status.js";
 import type { Entries } from "../import/input.js";
 import { readLines, type TextFile } from "./lines.js";
-import { isObject, RowMapping, type RowOptions } from "./rows.js";
+import { isObject, parseExactly, RowMapping, type RowOptions } from "./rows.js";
 
 const ENTITY = { input: EntitySchema, output: EntitySchema };
 
@@ -33,7 +32,6 @@ function restEntity(line: string): Bytes {
   }
 }
 
-/** Its numbers keep their digits. */
 function plainObject(line: string): Map<string, unknown> {
   const text = line.trim();
   if (text.startsWith("[")) {
@@ -41,10 +39,9 @@ function plainObject(line: string): Map<string, unknown> {
   }
   let json: unknown;
   try {
-    json = parse(text);
+    json = parseExactly(text);
   } catch (error) {
-    const cause = error instanceof RangeError ? "it is nested too deep" : messageOf(error);
-    throw invalidArgument(`The line is not one whole JSON object: ${cause}`);
+    throw invalidArgument(`The line is not one whole JSON object: ${messageOf(error)}`);
   }
   if (!isObject(json)) throw invalidArgument("The line is not a JSON object.");
   return new Map(Object.entries(json));

@@ -1,5 +1,5 @@
 // Makes entities of rows that know nothing of Datastore: those of a CSV file, and plain JSON objects.
-import { isLosslessNumber, parse } from "lossless-json";
+import { LosslessNumber, parse } from "lossless-json";
 import { MAX_ENTITY_DEPTH, MAX_SHORT_BYTES } from "../../data/limits.js";
 import { quote } from "../../data/names.js";
 import { joinArray, joinEntity, joinValue, NULL_VALUE, plainValue, Type, type Value } from "../../data/value.js";
@@ -24,7 +24,18 @@ export interface RowOptions {
 }
 
 export function isObject(json: unknown): json is Record<string, unknown> {
-  return typeof json === "object" && json !== null && !Array.isArray(json) && !isLosslessNumber(json);
+  return typeof json === "object" && json !== null && !Array.isArray(json) && !(json instanceof LosslessNumber);
+}
+
+/** As JSON.parse, but numbers keep their digits. */
+export function parseExactly(text: string): unknown {
+  // The parser would drop it without a word.
+  if (/"__proto__"\s*:/.test(text)) throw new Error('the name "__proto__" is reserved');
+  try {
+    return parse(text);
+  } catch (error) {
+    throw error instanceof RangeError ? new Error("it is nested too deep") : error;
+  }
 }
 
 const columnFault = (column: string, cause: string): StatusError => invalidArgument(`${quote(column)} ${cause}`);
@@ -86,7 +97,7 @@ export class RowMapping {
     }
     if (typeof cell === "boolean") return booleanValue(cell);
     if (typeof cell === "string") return this.#typed(column, cell, type ?? "string", this.options.decimalComma);
-    if (!isLosslessNumber(cell)) return NULL_VALUE;
+    if (!(cell instanceof LosslessNumber)) return NULL_VALUE;
     const natural = /[.eE]/.test(cell.value) ? "double" : "int";
     return this.#typed(
       column,
@@ -117,7 +128,7 @@ export class RowMapping {
 
 function parseCell(column: string, text: string): unknown {
   try {
-    return text.trim() === "" ? null : parse(text);
+    return text.trim() === "" ? null : parseExactly(text);
   } catch (error) {
     throw columnFault(column, `is not JSON: ${messageOf(error)}`);
   }

@@ -4,8 +4,8 @@ import { LAST, NEXT, TEXT_END } from "../../../data/ordering.js";
 import { Database, type Partition } from "../../../data/partition.js";
 import { splitRecord } from "../../../data/record.js";
 import { usedIdsOf } from "../../../engine/ids.js";
-import { kindsOf, nextPartition, partitionsOf } from "../../../index/directory.js";
-import { entityTable, kindTable, kindTables } from "../../../index/tables.js";
+import { hasEntities, kindsOf, nextPartition, partitionsOf } from "../../../index/directory.js";
+import { entityTable, kindTable } from "../../../index/tables.js";
 import type { Bytes } from "../../../protocol/bytes.js";
 import type { Call } from "../../../protocol/call.js";
 import type { EntitiesPage, Page, SnapshotRequest } from "../../../protocol/transfer.js";
@@ -40,9 +40,9 @@ export async function* readSnapshot(store: Store, request: SnapshotRequest, call
 async function databasesIn(reader: Reader): Promise<Database[]> {
   const databases: Database[] = [];
   for (let partition = await nextPartition(reader, "", ""); partition;) {
-    const hasEntities = (await reader.nextTable(kindTables(partition)))?.startsWith(kindTables(partition));
-    if (hasEntities) databases.push(Database.of(partition.projectId, partition.databaseId));
-    partition = await nextPartition(reader, "", (hasEntities ? databases.at(-1)! : partition).id + LAST);
+    const isHeld = await hasEntities(reader, partition);
+    if (isHeld) databases.push(Database.of(partition.projectId, partition.databaseId));
+    partition = await nextPartition(reader, "", (isHeld ? databases.at(-1)! : partition).id + LAST);
   }
   return databases;
 }
