@@ -1,9 +1,13 @@
 import { detached } from "../models/scope.js";
 import type { RunOptions } from "../models/session/run-session.js";
+import { Call } from "../protocol/call.js";
 import { type Backend, type BackendOptions, openBackend } from "./backend.js";
 import type { OpenOptions } from "./options.js";
 import { type DatabaseTasks, type OpenedTasks, openTasks } from "./tasks.js";
 import { tracingOn } from "./tracing.js";
+
+/** Runs that keep writing must not hold up a close for ever. */
+const CLOSE_PATIENCE_MS = 5000;
 
 export interface Database extends AsyncDisposable {
   readonly project: string;
@@ -15,7 +19,7 @@ export interface Database extends AsyncDisposable {
    * cache and batches of its own, and ends when all of its writes have.
    */
   run<T>(work: () => T, options?: RunOptions): Promise<Awaited<T>>;
-  /** Lets the writes that have been started end, and frees the store or the connection. May be called again. */
+  /** Gives the writes that have been started 5 s to end, and frees the store or the connection. May be called again. */
   close(): Promise<void>;
 }
 
@@ -41,7 +45,7 @@ export function openParts(
 
     async function shutDown(): Promise<void> {
       await queues.close();
-      await connection.pending.settle();
+      await new Call().waitUpTo(connection.pending.settle(), CLOSE_PATIENCE_MS);
       connection.isClosed = true;
       await tracing.close();
       await backend.close();

@@ -1,4 +1,5 @@
 // The operations that write.
+import { isDeepStrictEqual } from "node:util";
 import type { Bytes } from "../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../protocol/status.js";
 import { type Destination, destinationOf, encodeOwnKey } from "./addressing.js";
@@ -11,6 +12,7 @@ import type { Reindexing } from "./schema/merge.js";
 import type { Values } from "./schema/validate.js";
 import { type Actor, currentScope } from "./scope.js";
 import type { Write } from "./session/commit.js";
+import type { Stored } from "./session/request-cache.js";
 import { TransactionSession } from "./session/transaction-session.js";
 import { afterCommitAll, atomically } from "./transaction.js";
 import { writeWithClaims } from "./unique.js";
@@ -155,7 +157,7 @@ function revise<T>(
   mapper: Mapper,
   actor: Actor,
   key: Key,
-  work: (current: Entity | null, write: Rewrite) => Promise<T>,
+  work: (current: Entity | null, write: Rewrite, stored: Stored) => Promise<T>,
   shortcut?: (actor: Actor) => Promise<T | null>,
 ): Promise<T> {
   const { clock } = actor.session.connection.options;
@@ -163,13 +165,15 @@ function revise<T>(
   let written: Entity | undefined;
   const attempt = async (inside: Actor): Promise<T> => {
     written = undefined;
-    const current = await presentOne(mapper, await inside.session.readOwn(wire, key.kind, actor.caller));
-    return work(current, async (values, reindexing = "add") => {
+    const stored = await inside.session.readOwn(wire, key.kind, actor.caller);
+    const current = await presentOne(mapper, stored);
+    const write: Rewrite = async (values, reindexing = "add") => {
       const destination = destinationOf(mapper.definition, values);
       if (!key.equals(destination.key)) throw invalidArgument(`The key of ${key.toString()} cannot be changed.`);
       const draft = mapper.accept(values, destination.key, clock);
       return (written = await store(mapper, inside, destination, draft, current === null, reindexing));
-    });
+    };
+    return work(current, write, stored);
   };
   const revising = actor.session.inTurn(actor, wire, async () => {
     const inTurn = { ...actor, turn: currentScope().turn };
@@ -179,12 +183,12 @@ function revise<T>(
 }
 
 export function update(mapper: Mapper, actor: Actor, key: Key, change: unknown): Promise<Entity> {
-  return revise(mapper, actor, key, async (current, write) => {
+  return revise(mapper, actor, key, async (current, write, stored) => {
     if (!current) throw new StatusError("NOT_FOUND", `${key.toString()} does not exist.`);
     const patch: unknown = typeof change === "function" ? await (change as (x: Entity) => unknown)(current) : change;
-    return patch === undefined && typeof change === "function"
-      ? current
-      : write(patched(current, checkObject(mapper, patch)));
+    if (patch !== undefined || typeof change !== "function") return write(patched(current, checkObject(mapper, patch)));
+    // The function may have changed the entity in place.
+    return isDeepStrictEqual(current, await presentOne(mapper, stored)) ? current : write(current);
   });
 }
 

@@ -1,5 +1,5 @@
 // From what a caller gave to values that are complete and of the right types, and then through the fields' checks.
-import { isDeepStrictEqual } from "node:util";
+import { inspect, isDeepStrictEqual } from "node:util";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Clock } from "../../protocol/clock.js";
 import type { Issue } from "../errors.js";
@@ -69,10 +69,9 @@ export class Validation {
     if (!slot.checks && !slot.listChecks && !slot.struct?.hasChecks) return value;
     if (isDeepStrictEqual(value, read)) return value;
     const found = this.issues.length;
-    const isKept = (one: unknown): boolean =>
-      Array.isArray(read) && !!slot.list && read.some((old) => isDeepStrictEqual(old, one));
+    const kept = new Set(slot.list && Array.isArray(read) ? read.map(fingerprint) : []);
     const checkOne = async (one: unknown, path: string): Promise<unknown> => {
-      if (one === null || isKept(one)) return one;
+      if (one === null || (kept.size > 0 && kept.has(fingerprint(one)))) return one;
       if (slot.struct)
         await this.check(slot.struct, one as Values, `${path}.`, !slot.list && isRecord(read) ? read : undefined);
       return this.#apply(slot.checks, one, path);
@@ -102,6 +101,12 @@ export class Validation {
   report(path: string, message: string): undefined {
     this.issues.push({ path, message });
   }
+}
+
+/** Equal for values that are, so that a list's old elements are found without comparing each with each. */
+function fingerprint(value: unknown): unknown {
+  if (typeof value !== "object") return value;
+  return inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null, sorted: true });
 }
 
 export function suffixOf({ path = [] }: StandardSchemaV1.Issue): string {
