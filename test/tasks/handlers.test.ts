@@ -11,7 +11,7 @@ import {
   withNamespace,
 } from "kindred-datastore";
 import { testDatabase, withDatabase } from "kindred-datastore/testing";
-import { describe, expect, expectTypeOf, onTestFinished, test } from "vitest";
+import { describe, expect, expectTypeOf, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { serveInstance } from "../../src/server/server.js";
 import { connect, openDb, range } from "../support/db.js";
@@ -301,6 +301,16 @@ describe("in a test database", () => {
         expect(await db.tasks.list()).toMatchObject([{ state }]);
         db.clock.advance(60_000);
       }
+    }),
+  );
+
+  test(
+    "tasks run while the test runner's timers are stopped",
+    withDatabase(async (db) => {
+      vi.useFakeTimers();
+      onTestFinished(() => vi.useRealTimers());
+      await reward.enqueue({ user: (await User.put({ id: "ann" })).key });
+      expect(await db.tasks.runDue()).toHaveLength(1);
     }),
   );
 

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { clearInterval, setInterval } from "node:timers";
 import { messageOf } from "../../protocol/status.js";
 import { generatedPathOf } from "./paths.js";
 

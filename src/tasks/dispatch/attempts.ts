@@ -1,4 +1,5 @@
 // Runs the tasks that a dispatcher holds leases on, and works out what becomes of each.
+import { clearTimeout, setTimeout } from "node:timers";
 import { messageOf } from "../../protocol/status.js";
 import { type Queue, tombstoneSeconds } from "../queue.js";
 import { backoffSeconds, isExhausted, retryOfTask } from "../retry.js";

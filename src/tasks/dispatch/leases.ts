@@ -1,5 +1,6 @@
 // A task that is running is due again when its lease ends. Its dispatcher keeps moving that time ahead; if it dies,
 // another finds the task due. Every write names the version that it replaces, so only one dispatcher gets a lease.
+import { clearInterval, setInterval } from "node:timers";
 import type { Setting } from "../setting.js";
 import { laneStartOf } from "../slot.js";
 import type { Replacement, StoredTask, Table } from "../table.js";

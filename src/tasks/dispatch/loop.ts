@@ -1,3 +1,5 @@
+// Not the global timers, which a user's test may have stopped.
+import { clearTimeout, setImmediate, setTimeout } from "node:timers";
 import { messageOf } from "../../protocol/status.js";
 import type { Setting } from "../setting.js";
 
