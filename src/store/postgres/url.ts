@@ -1,0 +1,25 @@
+import { SetupError } from "../../protocol/status.js";
+
+const DEFAULT_SCHEMA = "kindred";
+/** PostgreSQL would cut a longer name short, and so take two names for one. */
+const MAX_NAME_BYTES = 63;
+
+export interface Target {
+  /** For the driver. It may hold a password. */
+  readonly connectionString: string;
+  readonly schema: string;
+}
+
+export function targetOf(url: string): Target {
+  // The driver would take a part of such a password for the host or the database, and name it in its errors.
+  if (/\/\/[^/?#]*[/?#].*@|#/s.test(url)) {
+    throw new SetupError("In the store's URL, write @ / ? # within a name or password as %40 %2F %3F %23.");
+  }
+  const query = url.indexOf("?");
+  const schema = new URLSearchParams(query < 0 ? "" : url.slice(query)).get("schema") ?? DEFAULT_SCHEMA;
+  if (schema === "" || schema.includes("\0") || Buffer.byteLength(schema) > MAX_NAME_BYTES) {
+    throw new SetupError(`The schema in the store's URL needs a name of 1 to ${MAX_NAME_BYTES} bytes.`);
+  }
+  // This gives sslmode the meaning that it has for psql, for which hosting services write their URLs.
+  return { connectionString: `${url}${query < 0 ? "?" : "&"}uselibpqcompat=true`, schema };
+}

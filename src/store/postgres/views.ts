@@ -1,0 +1,89 @@
+import type { Bytes } from "../../protocol/bytes.js";
+import type { View } from "../shared/backend.js";
+import { Convoy } from "../shared/convoy.js";
+import type { Range, Row, ScanOptions } from "../store.js";
+import type { Connection, Connections } from "./connections.js";
+import { gotOf, rowsOf, type Statements } from "./statements.js";
+
+/** A read-only transaction. Views that had to wait for a connection share one, since it began after all were asked for. */
+class Reading {
+  latest = 0;
+  #hasBegun = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly sql: Statements,
+    private readonly idleMs: number,
+    /** Each view calls this once. */
+    readonly leave: () => void,
+  ) {}
+
+  async get(keys: readonly Bytes[], maxBytes: number): Promise<(Bytes | undefined)[]> {
+    const statements = [this.sql.get(keys, maxBytes)];
+    if (!this.#hasBegun) {
+      const idle = `set local idle_in_transaction_session_timeout = ${this.idleMs}`;
+      statements.unshift({ text: `begin isolation level repeatable read read only; ${idle}` });
+    }
+    this.#hasBegun = true;
+    const { latest, values } = gotOf(await this.connection.run(...statements), keys.length);
+    this.latest = latest;
+    return values;
+  }
+
+  async scan(range: Range, limit: number, options: ScanOptions): Promise<Row[]> {
+    const begun = this.latest === 0 ? this.get([], Infinity) : undefined;
+    const [, result] = await Promise.all([begun, this.connection.run(this.sql.scan(range, limit, options))]);
+    return rowsOf(result);
+  }
+}
+
+/** Views that each last for several statements. */
+export class Views {
+  readonly #readings: Convoy<void, Reading>;
+
+  /** Past `width` open transactions, views wait a moment for one to end. They may be waiting for each other, so no more. */
+  constructor(connections: Connections, sql: Statements, width: number, maxWidth: number, idleMs: number) {
+    this.#readings = new Convoy(
+      async (load) => {
+        const connection = await connections.take();
+        await new Promise<void>((end) => {
+          let open = load.length;
+          const reading = new Reading(connection, sql, idleMs, () => --open === 0 && end());
+          for (const ticket of load) ticket.resolve(reading);
+        });
+        await connection.rollBack();
+      },
+      { width, maxWidth },
+    );
+  }
+
+  open(): View {
+    let reading: Promise<Reading> | undefined;
+    let joined: Reading | undefined;
+    const join = (): Promise<Reading> => (reading ??= this.#readings.add().then((given) => (joined = given)));
+    return {
+      get latest() {
+        return joined?.latest ?? 0;
+      },
+      get: async (...args) => (joined ?? (await join())).get(...args),
+      scan: async (...args) => (joined ?? (await join())).scan(...args),
+      close: () => void reading?.then(({ leave }) => leave()).catch(() => {}),
+    };
+  }
+}
+
+/** One statement sees one state, so it needs no transaction. */
+export function glance(connections: Connections, sql: Statements): View {
+  const view = {
+    latest: 0,
+    async get(keys: readonly Bytes[], maxBytes: number) {
+      const [result] = await connections.run(sql.get(keys, maxBytes));
+      const { latest, values } = gotOf(result!, keys.length);
+      view.latest = latest;
+      return values;
+    },
+    scan: () => Promise.reject(new Error("A glance cannot scan.")),
+    close() {},
+  };
+  return view;
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+import base from "../../vitest.config.js";
+
+export default defineConfig({
+  ...base,
+  test: {
+    ...base.test,
+    include: ["test/stores/**/*.check.ts"],
+    globalSetup: ["test/stores/global-setup.ts"],
+    fileParallelism: false,
+  },
+});
