@@ -42,6 +42,14 @@ describe("reading and writing", () => {
     expect(calls.flatMap(({ request }) => request().mutations ?? [])).toEqual([]);
   });
 
+  scenario("an update whose function edits the entity in place writes that", async ({ db }) => {
+    const Doc = model("Doc", { id: "name" }, { n: p.int(), data: p.json() });
+    await Doc.put({ id: "a", n: 1, data: { seen: [] } });
+    await Doc.update("a", (doc) => void doc.n++);
+    await Doc.update("a", (doc) => void doc.data.seen.push("x"));
+    expect(fieldsOf(await db.run(() => Doc.get("a")))).toEqual({ n: 2, data: { seen: ["x"] } });
+  });
+
   scenario("getOrInsert makes its fields only if it must, and reads again before it writes", async ({ raw }) => {
     expect(await User.get("ann")).toBeNull();
     await raw.put(key("User", "ann"), { karma: 5 });

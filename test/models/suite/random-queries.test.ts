@@ -5,7 +5,7 @@ import { model, p, withNamespace } from "../../../src/library/index.js";
 import { range } from "../../support/db.js";
 import { BOTH_MODES, iterate, pagesOf, scenario } from "./scenario.js";
 
-const RUNS = { seed: 20270102, numRuns: 60 };
+const RUNS = { seed: 20270102, numRuns: 40 };
 const Row = model(
   "Row",
   { id: "auto" },

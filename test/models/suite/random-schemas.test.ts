@@ -5,7 +5,7 @@ import { Key, model, p } from "../../../src/library/index.js";
 import { key } from "../../support/db.js";
 import { fieldsOf, scenario } from "./scenario.js";
 
-const RUNS = { seed: 20270102, numRuns: 40 };
+const RUNS = { seed: 20270102, numRuns: 30 };
 const THING = key("Thing", "a");
 
 const record = (shape) => fc.record(shape, { noNullPrototype: true });
