@@ -32,7 +32,8 @@ test("Google's admin client exports, imports and follows the operations", async 
   };
   const [exporting] = await admin.exportEntities(request);
   const [{ outputUrl }, metadata] = await exporting.promise();
-  expect(outputUrl).toBe(join(site.cwd, "out/out.overall_export_metadata"));
+  const [name] = readdirSync(join(site.cwd, "out"));
+  expect(outputUrl).toBe(join(site.cwd, "out", name, `${name}.overall_export_metadata`));
   expect(metadata.toJSON()).toMatchObject({
     common: { operationType: "EXPORT_ENTITIES", state: "SUCCESSFUL", labels: { why: "test" }, endTime: {} },
     progressEntities: { workCompleted: "2", workEstimated: "2" },
@@ -74,6 +75,7 @@ test("the Firestore emulator's requests work, and name a database", async () => 
   expect(await send("export", body)).toEqual({});
   await refused(send("export", body), "never overwrites", "ALREADY_EXISTS");
   await refused(send("export", { ...body, export_name: "../x" }), "must not be a path");
+  await refused(send("export", { ...body, export_name: ".." }), "leads outside", "PERMISSION_DENIED");
   await refused(send("export", { ...body, database: "demo" }), "projects/P/databases/D");
   const exportDirectory = join(site.cwd, "saved/saved.overall_export_metadata");
   expect(await send("import", { database: "projects/copy/databases/second", exportDirectory })).toEqual({});

@@ -160,6 +160,15 @@ test("the order that ndb's nested structures depend on survives an import and an
   expect(readFileSync(join(await site.exportTo(), SHARD), "latin1")).toContain(elements);
 });
 
+test("the databases in an emulator's export stay apart, and are not merged on request", async () => {
+  const site = await openSite();
+  const second = recordOf(entity({ ...key("Item", 1), partitionId: { projectId: "demo", databaseId: "second" } }));
+  const folder = folderWith(filesOf([...items(1), second]));
+  await refused(site.importFrom(folder, { database: "" }), /record 2: The input holds two .* Imported 1 entity/);
+  await site.importFrom(folder);
+  expect(await site.all({ databaseId: "second" })).toHaveLength(1);
+});
+
 test("Datastore's own statistics are left out, with a word", async () => {
   const site = await openSite();
   const folder = folderWith(filesOf([recordOf(entity(filled(key("__Stat_Total__", "total")))), ...items(1)]));
@@ -204,7 +213,8 @@ describe("fuzzing", () => {
     const site = await openSite();
     const mutants = fc.sample(fc.tuple(fc.constantFrom(...records), edits), { ...settings, numRuns: 40 * numRuns });
     const faults = [];
-    const folder = folderWith(filesOf(mutants.map((mutant) => mutate(...mutant))));
+    // The first record says which project the export is of.
+    const folder = folderWith(filesOf([records[0], ...mutants.map((mutant) => mutate(...mutant))]));
     const job = await site.importFrom(folder, { onInvalid: (fault) => faults.push(fault) });
     expect(Math.min(job.tally.entities, faults.length)).toBeGreaterThan(numRuns);
     expect(faults.filter((fault) => !/output-0, record \d+: /.test(fault))).toEqual([]);

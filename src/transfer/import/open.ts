@@ -18,8 +18,8 @@ export async function openOnly(path: string, found: readonly Found[], guard: Gua
   const [only, second] = found;
   if (!only) throw new StatusError("NOT_FOUND", `There is no export in ${path}: it has no ${OVERALL_SUFFIX} file.`);
   if (second) {
-    const [a, b] = [only, second].map(({ overall, folder }) => overall ?? folder);
-    throw invalidArgument(`${path} holds ${found.length} exports, such as ${a} and ${b}. Name one of them.`);
+    const [a, b] = [only, found.at(-1)!].map(({ overall, folder }) => overall ?? folder);
+    throw invalidArgument(`${path} holds ${found.length} exports, from ${a} to ${b}. Name one of them.`);
   }
 
   const { folder, isUnfinished, overall, manifest, sets = [] } = only;

@@ -1,6 +1,6 @@
 // The HTTP endpoints for transfers that are not Google's admin API: the Firestore emulator's two, and the two through
 // which `kindred export` and `kindred import` work with files on the user's side.
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { quote } from "../../../data/names.js";
 import { Database } from "../../../data/partition.js";
 import type { Bytes } from "../../../protocol/bytes.js";
@@ -8,9 +8,7 @@ import type { Call } from "../../../protocol/call.js";
 import { invalidArgument, StatusError } from "../../../protocol/status.js";
 import type { SnapshotRequest, TransferService } from "../../../protocol/transfer.js";
 import { writeFrame } from "../../../transfer/frames.js";
-import { timeName } from "../../../transfer/managed/metadata.js";
 import { checkUsedIds } from "../../../transfer/manifest.js";
-import { refuseUrl } from "../../../transfer/paths.js";
 import { toStatusError } from "../../errors.js";
 import type { Instance } from "../../instance.js";
 import type { SettledOptions } from "../../options.js";
@@ -37,7 +35,6 @@ export class TransferEndpoints {
   }
 
   async emulator({ params, body, call }: HttpRequest): Promise<HttpReply> {
-    const direction = params.direction as "export" | "import";
     const fields = readObject(body);
     const field = (...spellings: string[]): string => {
       const value = spellings.map((name) => fields[name]).find((value) => value != null) ?? "";
@@ -48,19 +45,14 @@ export class TransferEndpoints {
     const { project, database = "" } = DATABASE_PATH.exec(path)?.groups ?? {};
     if (!project) throw invalidArgument(`The database ${quote(path)} is not of the form projects/P/databases/D.`);
     Database.of(project, database);
+    const name = field("export_name", "exportName");
+    if (basename(name) !== name) throw invalidArgument(`The export_name ${quote(name)} must not be a path.`);
 
-    let url = field("export_directory", "exportDirectory");
-    refuseUrl(url, direction);
-    if (direction === "export" && url !== "") {
-      const name = field("export_name", "exportName") || timeName();
-      if (basename(name) !== name) throw invalidArgument(`The export_name ${quote(name)} must not be a path.`);
-      url = join(url, name);
-    }
-    await this.transfers.outcome(
-      await this.transfers[direction]({ projectId: project, database, url }),
-      call,
-      Infinity,
-    );
+    const { transfers } = this;
+    const request = { projectId: project, database, url: field("export_directory", "exportDirectory") };
+    const begun =
+      params.direction === "export" ? transfers.export(request, name || undefined) : transfers.import(request);
+    await transfers.outcome(await begun, call, Infinity);
     return jsonReply({});
   }
 

@@ -68,11 +68,12 @@ export class Transfers {
     this.#table = new OperationTable(store, "!transfers");
   }
 
-  /** `url` becomes the export's folder. If it is the configured one itself, the export is named by the time, inside it. */
-  async export(request: TransferRequest): Promise<TransferRecord> {
+  /** The export is a new folder inside `url`. */
+  async export(request: TransferRequest, name = timeName()): Promise<TransferRecord> {
     const { projectId: project, database, kinds, namespaceIds: namespaces } = request;
-    const { path, root } = await this.#admit(request, "export");
-    const folder = path === root ? join(root, timeName()) : path;
+    const { path, guard } = await this.#admit(request, "export");
+    const folder = join(path, name);
+    await guard(folder);
     const job = await Export.begin(folder, { project, database, kinds, namespaces, format: "managed" });
     const begun = { ...request, type: "export", outputUrl: join(folder, overallFileOf(folder)) } as const;
     return this.#begin(begun, job.tally, async (call) => void (await job.run(this.service, call)));
@@ -128,10 +129,7 @@ export class Transfers {
     await Promise.allSettled([...this.#running.values()].map(({ ended }) => ended));
   }
 
-  async #admit(
-    request: TransferRequest,
-    direction: "export" | "import",
-  ): Promise<{ root: string; path: string; guard: Guard }> {
+  async #admit(request: TransferRequest, direction: "export" | "import"): Promise<{ path: string; guard: Guard }> {
     const { projectId, kinds = [], namespaceIds = [] } = request;
     const url = request.url.replace(/^file:\/\/(?=\/)/, "");
     checkProject(projectId);
@@ -155,10 +153,9 @@ export class Transfers {
         `${MAX_RUNNING} exports and imports are running. Wait for one to end.`,
       );
     }
-    const [root, guard] = [resolve(this.folder), within(this.folder)];
-    const path = resolve(root, url);
+    const [path, guard] = [resolve(this.folder, url), within(this.folder)];
     await guard(path);
-    return { root, path, guard };
+    return { path, guard };
   }
 
   async #begin(
