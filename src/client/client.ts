@@ -1,5 +1,6 @@
 // The Datastore interface over the network: gRPC to a Kindred server, an emulator or Google Cloud.
 import type { OutgoingHttpHeaders } from "node:http2";
+import { clearTimeout, setTimeout } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { type ClientHttp2Session, connect, constants, type OutgoingHttpHeaders, type Settings } from "node:http2";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
-import { clearInterval, setInterval } from "node:timers";
+import { clearInterval, setImmediate, setInterval } from "node:timers";
 import { connect as connectTls } from "node:tls";
 import { type Bytes, toBytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";

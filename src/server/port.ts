@@ -1,5 +1,6 @@
 // One port for every protocol. In the clear, the first bytes of a connection tell HTTP/2 from HTTP/1.1; under TLS, ALPN does.
 import type { Socket } from "node:net";
+import { clearTimeout, setTimeout } from "node:timers";
 import type { Server as TlsServer } from "node:tls";
 import { messageOf } from "../protocol/status.js";
 import type { Access } from "./access.js";

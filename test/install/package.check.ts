@@ -106,7 +106,7 @@ describe.each([
   });
 
   test("the library runs under Jest, and lets it end", async () => {
-    const report = await run(app, resolve("node_modules/.bin/jest"), "--json", "--runInBand");
+    const report = await run(app, resolve("node_modules/.bin/jest"), "--json", "--runInBand", "--testTimeout=60000");
     expect(JSON.parse(report)).toMatchObject({ success: true, numPendingTests: 0 });
   });
 

@@ -21,11 +21,14 @@ async function useModels() {
 test("a test database", withDatabase(useModels));
 
 test("fake timers can be run out while a database is open", async () => {
-  jest.useFakeTimers({ doNotFake: ["nextTick", "setImmediate"] });
+  jest.useFakeTimers();
   try {
     const db = await open({ store: "memory", listen: "127.0.0.1:0", indexFile: "jest-timers.yaml", log: () => {} });
     await db.run(useModels);
+    const remote = await open({ host: db.hostPort, namespace: "remote" });
+    await remote.run(useModels);
     expect(() => jest.runAllTimers()).not.toThrow();
+    await remote.close();
     await db.close();
   } finally {
     jest.useRealTimers();
