@@ -10,6 +10,7 @@ import { level } from "./level.js";
 import { lookup } from "./lookup.js";
 import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
+import { stores } from "./stores.js";
 import { tasks } from "./tasks.js";
 import { tracing } from "./tracing.js";
 import { transfer } from "./transfer.js";
@@ -43,6 +44,11 @@ export const TARGETS = {
   transfer: {
     run: transfer,
     summary: "import and export of 1 kB for each of --large-entities, beside batched commits",
+    onlyIfNamed: true,
+  },
+  stores: {
+    run: stores,
+    summary: "a get, commits and a query on each shared store, beside its bare driver",
     onlyIfNamed: true,
   },
   level: { run: level, summary: "resident memory through --level-seconds of overwriting", onlyIfNamed: true },
