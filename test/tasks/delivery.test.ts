@@ -1,5 +1,6 @@
 import { createHmac } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { Random } from "../../bench/model/random.js";
 import { startServer } from "../../src/server/index.js";
 import { verifyTaskRequest } from "../../src/tasks/delivery/signature.js";
 import { isForbidden, Targets } from "../../src/tasks/delivery/targets.js";
@@ -161,6 +162,28 @@ describe("limits", () => {
     await handler.received(2);
     expect(handler.bodies()).toEqual(["now", "later"]);
   });
+});
+
+test("tasks that are added in any order of times each run when they are due", async () => {
+  const [clock, random] = [stoppedClock(), new Random(1)];
+  const { add, handler } = await openQueues({ clock });
+  const times = [];
+  for (const now of range(40)) {
+    for (const delay of range(1 + random.below(3)).map(() => random.pick([0, 0, 1, 2, 7]))) {
+      await add({ delay, body: String(times.push(now + delay) - 1) });
+    }
+    // This one wakes the dispatcher, which otherwise looks at the clock once a second.
+    await add({ body: String(times.push(now) - 1) });
+    const due = [...times.keys()].filter((i) => times[i] <= now);
+    await handler.received(due.length);
+    expect(
+      handler
+        .bodies()
+        .map(Number)
+        .sort((a, b) => a - b),
+    ).toEqual(due);
+    clock.advance(1);
+  }
 });
 
 describe("targets", () => {

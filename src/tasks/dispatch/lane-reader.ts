@@ -10,6 +10,9 @@ import { readTask, type StoredTask, type Table } from "../table.js";
 export class LaneReader {
   readonly prefix: string;
   #from = END;
+  /** No task lies after `#greatest` and before `#later`, which spares a busy lane a query in each round. */
+  #later = "";
+  #greatest = "";
 
   constructor(
     readonly lane: Lane,
@@ -24,9 +27,14 @@ export class LaneReader {
     return this.#from === END ? Infinity : timeOf(this.#from);
   }
 
-  /** There may be a task at this slot. Also gives back a task that was taken, and those after it. */
+  /**
+   * There may be a task at this slot, or with the prefix alone at any. It also gives back a task that was taken, and
+   * those after it.
+   */
   note(slot: string): void {
     if (slot < this.#from) this.#from = slot;
+    if (slot > this.#greatest) this.#greatest = slot;
+    if (slot === this.prefix) this.#greatest = END;
   }
 
   /** Moves past the first tasks that are due. The caller must change them, or give them back. */
@@ -40,14 +48,20 @@ export class LaneReader {
       const last = results.at(-1);
       const mayBeMore = last && (results.length === limit || more === "unfinished");
       // The last slot is scanned again in case another process has chosen it too, unless that would never end.
-      const next = mayBeMore ? slotIn(valuesOf(last.entity)) : await this.table.firstSlot(to, this.prefix + END);
+      const next = mayBeMore ? slotIn(valuesOf(last.entity)) : await this.#firstFrom(to);
       const tasks = results.flatMap((result) => this.#read(result));
-      if (next !== undefined) this.note(mayBeMore && tasks.length === 0 ? `${next} ` : next);
+      if (next < this.#from) this.#from = mayBeMore && tasks.length === 0 ? `${next} ` : next;
       return tasks;
     } catch (error) {
       this.note(from);
       throw error;
     }
+  }
+
+  async #firstFrom(position: string): Promise<string> {
+    if (this.#later >= position && this.#greatest <= position) return this.#later;
+    [this.#later, this.#greatest] = ["", position];
+    return (this.#later = (await this.table.firstSlot(position, this.prefix + END)) ?? END);
   }
 
   /** A task in a later format is left for a dispatcher that knows it. */

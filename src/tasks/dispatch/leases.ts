@@ -12,6 +12,8 @@ export const RENEWAL_INTERVAL = 1e6;
 /** An attempt whose lease could not be renewed is stopped this long before it ends, since clocks differ. */
 const MARGIN = 1e6;
 const WATCH_MS = 250;
+/** Attempts that end close together share a commit. */
+const ENDING_SPACING_MS = 20;
 
 export interface Lease {
   stored: StoredTask;
@@ -60,7 +62,7 @@ export class Leases {
   /** Puts `next` in the task's place, unless the lease is lost. Resolves when that is done. */
   end(lease: Lease, next: Task | undefined): Promise<void> {
     if (this.#held.get(idOf(lease.stored.task)) !== lease) return Promise.resolve();
-    this.#loop.wake();
+    this.#loop.wake(this.setting.manual ? 0 : ENDING_SPACING_MS);
     return new Promise((done) => (lease.ending = { next, done }));
   }
 

@@ -8,11 +8,13 @@ const MAX_SLEEP_MS = 1000;
 const FIRST_ERROR_DELAY_MS = 100;
 const MAX_ERROR_DELAY_MS = 5000;
 
-/** Runs a step again and again, never twice at once, and never keeps the process alive while it waits. */
+/** Runs a step again and again, never twice at once, and keeps the process alive only when it has been woken. */
 export class Loop {
   #timer: NodeJS.Timeout | undefined;
   #running: Promise<void> | undefined;
-  #isWoken = false;
+  /** These two are in the terms of `performance.now()`. */
+  #lastStart = 0;
+  #wanted = Infinity;
   #isStopped = false;
   #errorDelayMs = 0;
 
@@ -22,11 +24,12 @@ export class Loop {
     private readonly setting: Setting,
   ) {}
 
-  /** Has the step run soon, after the one in progress. */
-  wake(): void {
-    this.#isWoken = true;
-    if (this.#running || this.#isStopped || this.#errorDelayMs > 0) return;
-    this.#start();
+  /** Has the step run soon, after the one in progress. With `spacingMs`, not until that long after the last one began. */
+  wake(spacingMs = 0): void {
+    const wanted = this.#lastStart + spacingMs;
+    if (wanted >= this.#wanted) return;
+    this.#wanted = wanted;
+    if (!this.#running && !this.#isStopped && this.#errorDelayMs === 0) this.#startWhenWanted();
   }
 
   /** Resolves when the step in progress has ended. */
@@ -44,7 +47,8 @@ export class Loop {
   async #run(): Promise<void> {
     // Wake-ups of one turn share a step, and other calls get their turn between steps.
     await new Promise(setImmediate);
-    this.#isWoken = false;
+    this.#lastStart = performance.now();
+    this.#wanted = Infinity;
     let next = Infinity;
     try {
       if (!this.#isStopped) next = await this.step();
@@ -56,7 +60,15 @@ export class Loop {
     this.#running = undefined;
     if (this.#isStopped) return;
     if (this.#errorDelayMs > 0) this.#timer = setTimeout(() => this.#start(), this.#errorDelayMs).unref();
-    else this.#sleepUntil(this.#isWoken ? 0 : next);
+    else if (this.#wanted < Infinity && next > this.setting.clock()) this.#startWhenWanted();
+    else this.#sleepUntil(next);
+  }
+
+  #startWhenWanted(): void {
+    const ms = this.#wanted - performance.now();
+    clearTimeout(this.#timer);
+    if (ms > 0) this.#timer = setTimeout(() => this.#start(), ms);
+    else this.#start();
   }
 
   #sleepUntil(time: number): void {

@@ -13,6 +13,8 @@ import { Loop } from "./loop.js";
 
 /** Tasks claimed in one commit. More would hold up other calls, and gain little. */
 const BATCH = 100;
+/** While tasks arrive several at a time, those of this long share a claim. A lone one never waits. */
+const BUSY_SPACING_MS = 5;
 /** A task whose dispatcher died goes ahead of the backlog. */
 const URGENCY = ["forced", "running", "pending"];
 /** How often to look whether another process has resumed a queue. */
@@ -31,6 +33,9 @@ export class QueueRunner {
   readonly #limits: Limits;
   readonly #loop: Loop;
   #running = 0;
+  /** Whether a lane waits for an attempt to end. */
+  #isFull = false;
+  #spacingMs = 0;
 
   constructor(
     private readonly name: string,
@@ -46,7 +51,7 @@ export class QueueRunner {
     if (!this.#readers.has(prefix))
       this.#readers.set(prefix, new LaneReader(lane, this.parts.table, this.parts.setting.log));
     this.#readers.get(prefix)!.note(slot);
-    this.wake();
+    this.#loop.wake(this.#spacingMs);
   }
 
   wake(): void {
@@ -64,6 +69,7 @@ export class QueueRunner {
       .filter(({ nextTime }) => nextTime < Infinity)
       .sort((a, b) => urgency(a) - urgency(b) || a.nextTime - b.nextTime);
     let next = Infinity;
+    this.#isFull = false;
     for (const reader of readers) {
       const isDue = reader.nextTime <= setting.clock();
       const queue = isDue ? await directory.get(this.name, reader.lane.handler) : undefined;
@@ -81,6 +87,7 @@ export class QueueRunner {
     const room = Math.min(isForced ? Infinity : this.#limits.room(queue, this.#running), BATCH);
     const due = room > 0 ? await reader.take(setting.clock(), room) : [];
     if (due[0]) {
+      this.#spacingMs = due.length > 1 ? BUSY_SPACING_MS : 0;
       try {
         const granted = isForced ? due.length : await this.#limits.take(queue, due.length, this.#running);
         if (due[granted]) reader.note(due[granted].slot);
@@ -90,7 +97,9 @@ export class QueueRunner {
         throw error;
       }
     }
-    return Math.max(reader.nextTime, isForced ? 0 : this.#limits.nextRoom(queue, this.#running));
+    const nextRoom = isForced ? 0 : this.#limits.nextRoom(queue, this.#running);
+    this.#isFull ||= nextRoom === Infinity;
+    return Math.max(reader.nextTime, nextRoom);
   }
 
   async #run(lease: Lease, queue: Queue): Promise<void> {
@@ -101,6 +110,6 @@ export class QueueRunner {
     if (outcome.retryAfterSeconds && !isAppEngineStyle(task)) {
       this.#limits.holdUntil(setting.clock() + outcome.retryAfterSeconds * 1e6);
     }
-    this.wake();
+    if (this.#isFull || setting.shared) this.wake();
   }
 }
