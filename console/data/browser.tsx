@@ -50,14 +50,15 @@ export function Browser({ view, onCreate, onToggleKinds }: Props): VNode {
           <Button icon={PanelLeft} label="Kinds" onClick={onToggleKinds} />
         </span>
         <h1 class="clip">{gql !== undefined ? "Query" : kind === undefined ? "All kinds" : <Text>{kind}</Text>}</h1>
-        <Button icon={ListFilter} tone="quiet" disabled={showsGql} onClick={addFilter}>
+        <Button icon={ListFilter} title="Add a filter (f)" tone="quiet" disabled={showsGql} onClick={addFilter}>
           <span class="caption">Filter</span>
         </Button>
-        <Button icon={SquareTerminal} tone="quiet" aria-pressed={showsGql} onClick={toggleGql}>
+        <Button icon={SquareTerminal} title="Write GQL (g)" tone="quiet" aria-pressed={showsGql} onClick={toggleGql}>
           <span class="caption">GQL</span>
         </Button>
         <Button
           icon={Gauge}
+          title="Show the indexes used, and the bill"
           tone="quiet"
           disabled={isScan}
           aria-pressed={isExplained}
@@ -67,7 +68,7 @@ export function Browser({ view, onCreate, onToggleKinds }: Props): VNode {
         </Button>
         <span class="spacer" />
         <Button icon={RotateCw} label="Read again" onClick={refresh} />
-        <Button icon={Plus} onClick={onCreate}>
+        <Button icon={Plus} title="New entity (n)" onClick={onCreate}>
           <span class="caption">New entity</span>
         </Button>
       </div>

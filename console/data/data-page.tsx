@@ -31,9 +31,9 @@ export function DataPage(): VNode {
 
   const isWelcome = !hasData && !asksSomething;
   return (
-    <div class={classes("data-page", (showsKinds || !asksSomething) && "shows-kinds", entity && "shows-entity")}>
+    <main class={classes("data-page", (showsKinds || !asksSomething) && "shows-kinds", entity && "shows-entity")}>
       {!isWelcome && <Sidebar key={JSON.stringify(partition)} view={view} onPick={() => setShowsKinds(false)} />}
-      <main class={isWelcome ? "page" : "browser"}>
+      <div class={isWelcome ? "page" : "browser"}>
         {isWelcome ? (
           <Welcome partition={partition} onCreate={createEntity} />
         ) : asksSomething ? (
@@ -41,9 +41,9 @@ export function DataPage(): VNode {
         ) : (
           <FirstKind partition={partition} />
         )}
-      </main>
-      {entity !== undefined && <EntityPanel key={entity} partition={partition} kind={kind} keyText={entity} />}
-    </div>
+      </div>
+      {entity !== undefined && <EntityPanel key={entity} partition={partition} kind={kind} keyText={entity} />}{" "}
+    </main>
   );
 }
 

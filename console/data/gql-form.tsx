@@ -5,11 +5,11 @@ import { refresh } from "../lib/http.js";
 import { navigate } from "../lib/location.js";
 import { isSubmitChord } from "../lib/use-shortcut.js";
 import { Button } from "../ui/button.js";
-import { formatName } from "../values/key-text.js";
+import { quoteName } from "../values/key-text.js";
 import { linkToQuery, type View } from "./view.js";
 
 export function GqlForm({ view: { gql, kind } }: { view: View }): VNode {
-  const initial = gql ?? (kind === undefined ? "SELECT *" : `SELECT * FROM ${formatName(kind)}`);
+  const initial = gql ?? (kind === undefined ? "SELECT *" : `SELECT * FROM ${quoteName(kind)}`);
   const [text, setText] = useState(initial);
   const area = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => setText(initial), [initial]);

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Row } from "../../src/server/console/api.js";
+import type { PathElement, Row } from "../../src/server/console/api.js";
 import { editId, edits } from "../editor/edits.js";
 import type { Partition } from "../lib/datastore.js";
 import { classes, formatBytes, formatNumber } from "../lib/format.js";
@@ -36,7 +36,7 @@ export function GridRow({ view, row, id, columns, isSelected, isTabStop, onToggl
     (currentTarget as Element).querySelector<HTMLElement>(".row-link")!.focus({ preventScroll: true });
     navigate(link);
   };
-  const [first, ...rest] = key?.path ?? [];
+
   return (
     <tr
       class={classes(isSelected && "selected", entity === id && "open")}
@@ -54,12 +54,8 @@ export function GridRow({ view, row, id, columns, isSelected, isTabStop, onToggl
               checked={isSelected}
               onChange={onToggle}
             />
-            <a class="row-link clip" href={link} title={id} tabIndex={tabIndex} aria-current={entity === id}>
-              {rest.length === 0 && first!.kind === kind ? (
-                <Identifier element={first!} />
-              ) : (
-                <KeyPath path={key.path} />
-              )}
+            <a class="row-link" href={link} title={id} tabIndex={tabIndex} aria-current={entity === id}>
+              <RowKey path={key.path!} kind={kind} />
             </a>
             {isUnsaved && <span class="unsaved" role="img" aria-label="Has unsaved edits" title="Has unsaved edits" />}
           </div>
@@ -73,6 +69,24 @@ export function GridRow({ view, row, id, columns, isSelected, isTabStop, onToggl
         </td>
       )}
     </tr>
+  );
+}
+
+/** Where it is too long the ancestors give way, so that rows can still be told apart. */
+function RowKey({ path, kind }: { path: readonly PathElement[]; kind: string | undefined }): VNode {
+  const own = path.at(-1)!;
+  if (path.length === 1)
+    return <span class="clip">{own.kind === kind ? <Identifier element={own} /> : <KeyPath path={path} />}</span>;
+  return (
+    <>
+      <span class="clip">
+        <KeyPath path={path.slice(0, -1)} />
+      </span>
+      <span class="punctuation"> › </span>
+      <span class="clip own">
+        <KeyPath path={[own]} />
+      </span>
+    </>
   );
 }
 

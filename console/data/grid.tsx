@@ -1,6 +1,6 @@
 import { Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Row } from "../../src/server/console/api.js";
 import { deleteEntities } from "../editor/delete.js";
 import { formatNumber } from "../lib/format.js";
@@ -21,9 +21,11 @@ interface Props extends ResultsProps {
   readonly rows: readonly Row[];
   /** Whether other rows are on their way. */
   readonly isBusy: boolean;
+  /** When it changes the rows are others, and not the same ones read again. */
+  readonly pageId?: string;
 }
 
-export function Grid({ view, rows, isBusy, onColumns }: Props): VNode {
+export function Grid({ view, rows, isBusy, pageId, onColumns }: Props): VNode {
   const allColumns = useMemo(() => columnsOf(rows), [rows]);
   const [width, setWidth] = useState(COLUMNS_AT_ONCE);
   const columns = useMemo(() => allColumns.slice(0, width), [allColumns, width]);
@@ -31,6 +33,12 @@ export function Grid({ view, rows, isBusy, onColumns }: Props): VNode {
   const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
   const [tabStop, setTabStop] = useState(0);
   useLayoutEffect(() => onColumns(allColumns), [allColumns]);
+
+  const scroller = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (selected.size > 0) setSelected(new Set());
+    scroller.current!.scrollTop = 0;
+  }, [pageId]);
 
   const hasKeys = rows[0]?.key !== undefined;
   // A projection can give one entity several rows.
@@ -45,7 +53,7 @@ export function Grid({ view, rows, isBusy, onColumns }: Props): VNode {
 
   return (
     <div class="grid-frame">
-      <div class="grid-scroller" aria-busy={isBusy} onScroll={(event) => widen(event.currentTarget)}>
+      <div ref={scroller} class="grid-scroller" aria-busy={isBusy} onScroll={(event) => widen(event.currentTarget)}>
         <table class="grid" aria-label="Entities">
           <thead onKeyDown={moveAlongHeadings}>
             <tr>

@@ -38,7 +38,14 @@ export function QueryResults({ view, onColumns }: ResultsProps): VNode {
     <>
       {view.isExplained && page.explanation && <ExplanationView {...page.explanation} />}
       {page.rows.length > 0 ? (
-        <Grid key={page.id} view={view} rows={page.rows} isBusy={!data} onColumns={onColumns} />
+        <Grid
+          key={view.gql ?? view.kind}
+          pageId={page.id}
+          view={view}
+          rows={page.rows}
+          isBusy={!data}
+          onColumns={onColumns}
+        />
       ) : (
         <NoResults view={view} />
       )}

@@ -49,7 +49,8 @@ export function Conflict({ id, edit, mine, stored, home }: Props): VNode {
     ];
     setEdit(id, { ...edit, base: stored, content: draftsOf(Object.fromEntries(merged), home) });
   };
-  const listed = (names: string[]): string => names.slice(0, 8).join(", ") + (names.length > 8 ? ", …" : "");
+  const listed = (names: string[]): string =>
+    names.slice(0, 8).join(", ") + (names.length > 8 ? ` and ${names.length - 8} more` : "");
   return (
     <Note tone="error">
       <p>

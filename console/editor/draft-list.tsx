@@ -152,7 +152,7 @@ function DraftRow({ draft, index, path, depth, isInExcluded, takesFocus, home, o
                 : counted(children.length, "element")}
             </button>
           )}
-          {type === "entity" && isOpen && !showsKey && (
+          {type === "entity" && meaning === 0 && isOpen && !showsKey && (
             <button type="button" class="tag on-demand" onClick={() => setWantsKey(true)}>
               add a key
             </button>

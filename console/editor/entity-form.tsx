@@ -101,6 +101,7 @@ export function EntityForm({ id, edit, stored, partition }: Props): VNode {
             Key
             <input
               class="mono"
+              aria-label="Key"
               spellcheck={false}
               value={keyText}
               onInput={(event) => change({ keyText: event.currentTarget.value })}

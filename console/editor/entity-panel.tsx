@@ -10,7 +10,7 @@ import { useRequest } from "../lib/use-request.js";
 import { Button, CopyButton } from "../ui/button.js";
 import { confirm } from "../ui/dialog.js";
 import { Empty, Loaded } from "../ui/states.js";
-import { formatKey, readKey } from "../values/key-text.js";
+import { formatKey, quoteName, readKey } from "../values/key-text.js";
 import { KeyPath } from "../values/value-view.js";
 import { deleteEntities } from "./delete.js";
 import { draftsOf } from "./draft.js";
@@ -73,7 +73,7 @@ export function EntityPanel({ partition, kind, keyText }: Props): VNode {
   };
 
   return (
-    <aside
+    <section
       ref={panel}
       class="entity-panel"
       aria-label="Entity"
@@ -81,8 +81,8 @@ export function EntityPanel({ partition, kind, keyText }: Props): VNode {
       onKeyDown={(event) => event.key === "Escape" && (event.preventDefault(), void close())}
     >
       <div class="toolbar">
-        <h2>{isNew ? "New entity" : key && <Ancestry of={key} />}</h2>
-        {key && <CopyButton text={formatKey(key, partition)} label="Copy the key" />}
+        <h1>{isNew ? "New entity" : key ? <Ancestry of={key} /> : "Entity"}</h1>
+        {key && <CopyButton text={formatKey(key, partition, quoteName)} label="Copy the key" />}
         <span class="spacer" />
         {key && (
           <a class="button quiet icon-only" href={linkToDescendants(key)} aria-label="Descendants" title="Descendants">
@@ -104,7 +104,7 @@ export function EntityPanel({ partition, kind, keyText }: Props): VNode {
           )}
         </Loaded>
       )}
-    </aside>
+    </section>
   );
 }
 

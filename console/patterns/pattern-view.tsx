@@ -7,7 +7,7 @@ import { messageOf, path, post } from "../lib/http.js";
 import { linkWith, navigate, usePlace } from "../lib/location.js";
 import { useRequest } from "../lib/use-request.js";
 import { AdviceCard } from "../traces/advice.js";
-import { PriceSwitch } from "../traces/prices.js";
+
 import { TraceFacts } from "../traces/request-page.js";
 import { Timeline } from "../traces/timeline.js";
 import { Button } from "../ui/button.js";
@@ -31,7 +31,6 @@ export function PatternView({ pattern }: { pattern: Pattern }): VNode {
   return (
     <>
       <PageHeading title={title}>
-        <PriceSwitch />
         <Button tone="primary" aria-disabled={isRunning} onClick={start}>
           {isRunning ? <LoaderCircle class="spinning" aria-hidden /> : <Play aria-hidden />}
           Run both
@@ -43,11 +42,11 @@ export function PatternView({ pattern }: { pattern: Pattern }): VNode {
         <Side side="poor" pattern={pattern} run={run} />
         <Side side="good" pattern={pattern} run={run} />
       </div>
-      {run ? (
-        <Figures {...run} />
-      ) : (
-        <p class="muted">Both run on a scratch database in memory. Your data is not touched.</p>
-      )}
+      {run && <Figures {...run} />}
+      <p class="muted">
+        Both run on a scratch database in memory, in classic mode, and are billed at the prices of 2013. Your data is
+        not touched.
+      </p>
       <details class="source">
         <summary>The models and data that both use</summary>
         <Code code={source.setup} name="setup" />

@@ -25,8 +25,10 @@ function unquote(text: string): string {
   return text.slice(1, -1).replace(/\\(.)/gs, (_, char: string) => ESCAPES[char] ?? char);
 }
 
-/** A kind or a property, as GQL names it. */
-export const formatName = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : quote(name, "`"));
+/** As GQL takes any name, even one of its keywords. */
+export const quoteName = (name: string): string => quote(name, "`");
+
+const plainName = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : quoteName(name));
 
 export const partitionOf = ({ partitionId }: Key): Partition => ({
   projectId: "",
@@ -49,9 +51,9 @@ export function foreignParts(key: Key, home: Partition): string[] {
     .map(([word, part]) => `${word}(${quote(own[part], "'")})`);
 }
 
-export function formatKey(key: Key, home: Partition): string {
+export function formatKey(key: Key, home: Partition, formatKind = plainName): string {
   const path = (key.path ?? []).flatMap(({ kind, id, name }) => [
-    formatName(kind),
+    formatKind(kind),
     ...(name === undefined ? (id === undefined ? [] : [id]) : [quote(name, "'")]),
   ]);
   return `KEY(${[...foreignParts(key, home), ...path].join(", ")})`;

@@ -47,7 +47,8 @@ export async function openPage(hostPort, contextOptions = {}) {
   page.on("pageerror", (error) => faults.push(error.stack));
   // The browser logs each refused request, and the pages deal with those.
   page.on("console", (message) => {
-    if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) faults.push(message.text());
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
+      faults.push(message.text());
   });
   page.on("request", (request) => {
     if (new URL(request.url()).origin !== origin) faults.push(`A request went to ${request.url()}`);
@@ -83,9 +84,11 @@ export const dataAt = (params) => `./?${new URLSearchParams({ project: "demo", .
 /** Polls the text of each cell in a table's body, row by row. */
 export const cellsOf = (table) =>
   expect.poll(() =>
-    table.locator("tbody tr").evaluateAll((rows) =>
-      rows.map((row) => [...row.querySelectorAll("th, td:not(.filler)")].map((cell) => cell.textContent.trim())),
-    ),
+    table
+      .locator("tbody tr")
+      .evaluateAll((rows) =>
+        rows.map((row) => [...row.querySelectorAll("th, td:not(.filler)")].map((cell) => cell.textContent.trim())),
+      ),
   );
 
 /** Polls the keys in the grid. */

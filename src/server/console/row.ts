@@ -1,6 +1,7 @@
 // Entities as rows of the grid. Values are cut short while still encoded, so a row costs little whatever its entity holds.
 import { fromBinary, toJson, type DescMessage } from "@bufbuild/protobuf";
 import { readCanonicalKey } from "../../data/index-value.js";
+import { isReserved } from "../../data/names.js";
 import { joinValue, splitArray, splitEntity, splitValue, Type, type Property } from "../../data/value.js";
 import { decodeUtf8, toBuffer, toBytes, type Bytes } from "../../protocol/bytes.js";
 import { KeySchema, ValueSchema } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
@@ -18,9 +19,10 @@ export async function rowOf(scope: Scope, { entity, version }: EntityResult): Pr
   const wire = toBytes(entity);
   const { key, properties } = splitEntity(wire);
   const row = { key: keyJson(key), ...cellsOf(properties) };
-  // Only a whole, stored entity has a version.
-  if (version === 0n || key === undefined) return row;
-  return { ...row, version: String(version), weight: await weigh(scope, wire, readCanonicalKey(key), properties) };
+  const address = readCanonicalKey(key!);
+  // Only a whole entity has a version. Metadata and statistics have one, but are not stored.
+  if (version === 0n || isReserved(address.kind)) return row;
+  return { ...row, version: String(version), weight: await weigh(scope, wire, address, properties) };
 }
 
 export function cellsOf(properties: readonly Property[]): Row {
