@@ -1,7 +1,8 @@
 // The target `transfer`: batched commits fill one disk store, and its export is imported into another and exported again.
 import { createHash } from "node:crypto";
-import { createReadStream, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { readLog } from "../../src/transfer/managed/log.js";
+import { readSetMetadata } from "../../src/transfer/managed/metadata.js";
 import { PROJECT } from "../client/client.js";
 import { Refusal } from "../failure.js";
 import { commitAll, upsert } from "../load/data.js";
@@ -55,16 +56,14 @@ async function command({ hostPort }: Server, ...args: string[]): Promise<number 
   return peak;
 }
 
-async function shardsOf(folder: string): Promise<{ bytes: number; hash: string }> {
+/** It hashes the records, not the files: two exports of the same entities may cut their shards in different places. */
+async function contentOf(folder: string): Promise<{ bytes: number; hash: string }> {
   const set = join(folder, "all_namespaces", "all_kinds");
   const hash = createHash("sha1");
   let bytes = 0;
-  for (const name of readdirSync(set)
-    .filter((name) => name.startsWith("output-"))
-    .sort()) {
-    for await (const chunk of createReadStream(join(set, name)) as AsyncIterable<Buffer>) {
-      hash.update(chunk);
-      bytes += chunk.length;
+  for (const shard of await readSetMetadata(join(set, "all_namespaces_all_kinds.export_metadata"))) {
+    for await (const records of readLog(join(set, shard), (read) => (bytes += read))) {
+      for (const record of records) hash.update(record, "latin1");
     }
   }
   return { bytes, hash: hash.digest("hex") };
@@ -86,8 +85,8 @@ async function measure(entities: number, settings: Settings): Promise<Round> {
       import: await timed(server, () => command(server, "import", first)),
       export: await timed(server, () => command(server, "export", second)),
     }));
-    const { bytes, hash } = await shardsOf(first);
-    expectSame("The hash of the second export's shards", (await shardsOf(second)).hash, hash);
+    const { bytes, hash } = await contentOf(first);
+    expectSame("The hash of the second export's entities", (await contentOf(second)).hash, hash);
     return { entities, bytes, commits, ...steps };
   } finally {
     scratch.remove();
