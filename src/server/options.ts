@@ -1,4 +1,5 @@
 import type { EngineOptions } from "../engine/options.js";
+import { isShared } from "../store/location.js";
 import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
 import type { TransferOptions } from "./admin/transfer/options.js";
@@ -24,3 +25,8 @@ export interface ServerOptions
 
 /** With the defaults that several parts need filled in. */
 export type SettledOptions = ServerOptions & Required<Pick<ServerOptions, "store" | "log">>;
+
+/** Whether a query whose index is not declared is refused. On a store that servers share, that is the default. */
+export function requiresIndexes({ requireIndexes, store = "memory" }: ServerOptions): boolean {
+  return requireIndexes ?? isShared(store);
+}

@@ -6,7 +6,7 @@ import { dialAddress, resolveAddress } from "./address.js";
 import { closeAll, closeOnFailure } from "./closing.js";
 import { emulatorEnv } from "./env.js";
 import { type Instance, type InstanceOptions, openInstance } from "./instance.js";
-import type { ServerOptions } from "./options.js";
+import { requiresIndexes, type ServerOptions } from "./options.js";
 import { Port } from "./port.js";
 import { openServices } from "./services.js";
 import { watched } from "./watched.js";
@@ -43,7 +43,7 @@ export async function serveInstance(
   embedder?: Embedder,
 ): Promise<{ server: Server; instance: Instance }> {
   const { store = "memory", log = () => {}, tlsCert, tlsKey } = given;
-  const options = { ...given, store, log };
+  const options = { ...given, store, log, requireIndexes: requiresIndexes(given) };
   const address = await resolveAddress(options.hostPort ?? "127.0.0.1:0");
   const access = await Access.create(address, options);
   const secure = tlsCert !== undefined || tlsKey !== undefined;

@@ -23,7 +23,10 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
   const groups = {
     "Server:": [
       textOption("--host-port <HOST:PORT>", `where to listen; port 0 picks a free one (default: ${host}:${port})`),
-      textOption("--store <memory|DIR|URL>", `where the data is kept (default: ${onDisk ? DEFAULT_FOLDER : "memory"})`),
+      textOption(
+        "--store <memory|DIR|URL>",
+        `where the data is kept; URL is postgres://... or mongodb://... (default: ${onDisk ? DEFAULT_FOLDER : "memory"})`,
+      ),
       textOption("--project <ID>", "the project that clients are told to use; every project is served"),
     ],
     "Behaviour:": behaviourOptions(),
@@ -57,6 +60,7 @@ export function behaviourOptions(): Option[] {
       "index.yaml or datastore-indexes.xml (default: ./index.yaml if there is one, else DIR/WEB-INF/index.yaml)",
     ),
     new Option("--require-indexes", "refuse a query whose composite index is not declared; never edit the file"),
+    new Option("--no-require-indexes", "build such an index on first use (default, but for a store at a URL)"),
     numberOption(
       "--consistency <P>",
       "the chance that a write shows in queries at once; below 1 implies classic (default: 1)",
@@ -68,6 +72,7 @@ export function behaviourOptions(): Option[] {
     ]),
     numberOption("--lock-timeout <SECS>", "how long a call waits for a lock (default: 2)"),
     numberOption("--transaction-idle-timeout <SECS>", "when an idle transaction expires (default: as in production)"),
+    numberOption("--max-transactions <N>", "how many may be open at once (default: 50000)"),
     numberOption("--history-seconds <SECS>", "how far back read_time can look (default: 3600)"),
     numberOption("--history-mib <MIB>", "the most room that the past may take (default: 64 in memory, 256 on disk)"),
   ];

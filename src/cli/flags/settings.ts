@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { SetupError } from "../../protocol/status.js";
 import { joinHostPort } from "../../server/address.js";
-import type { ServerOptions } from "../../server/options.js";
+import { requiresIndexes, type ServerOptions } from "../../server/options.js";
 import { isShared, storeName } from "../../store/location.js";
 import { log } from "../output.js";
 import { DEFAULT_FOLDER, type Defaults, type ServerFlags } from "./server-flags.js";
@@ -86,7 +86,7 @@ function hostPort(flags: ServerFlags, defaults: Defaults): string {
 
 function indexFile(flags: ServerFlags, folder: string | undefined): string | undefined {
   // The engine adds to any index file that it is not told to enforce.
-  const wouldEdit = !flags.requireIndexes;
+  const wouldEdit = !requiresIndexes(flags);
   if (flags.indexFile !== undefined) {
     if (wouldEdit && flags.storeIndexConfigurationOnDisk === false) {
       throw new SetupError(
