@@ -1,8 +1,8 @@
 // The queues and tasks of one database, as the APIs, the console and the library see them.
-import { setImmediate } from "node:timers/promises";
 import { Partition } from "../data/partition.js";
 import { StatusError } from "../protocol/status.js";
 import { TASK_NAMESPACE } from "../protocol/tasks.js";
+import { Backlog, LIVE_STATES, PAGE, type QueueStatistics } from "./backlog.js";
 import { Directory, type QueueRecord } from "./directory.js";
 import { Dispatcher } from "./dispatch/dispatcher.js";
 import { TaskError } from "./errors.js";
@@ -10,26 +10,11 @@ import { Intake } from "./intake.js";
 import { checkTaskName } from "./new-task.js";
 import { checkQueueName, CRON_QUEUE, type Queue, type QueueSettings, tombstoneSeconds } from "./queue.js";
 import type { DatabaseName, Setting } from "./setting.js";
-import { END, type Lane, laneOf, timeOf } from "./slot.js";
-import { readTask, type Replacement, type StoredTask, Table } from "./table.js";
-import { remainsOf, type State, type Task } from "./task.js";
+import type { Lane } from "./slot.js";
+import { type StoredTask, Table } from "./table.js";
+import { remainsOf, type Task } from "./task.js";
 
-export type LiveState = Exclude<State, "tombstone">;
-
-/** In the order of their slots. */
-const LIVE_STATES: readonly LiveState[] = ["failed", "forced", "pending", "running"];
-const PAGE = 200;
 const DELETED_NAME_SECONDS = 7 * 86_400;
-
-export interface QueueStatistics {
-  /** Waiting for their time, for their turn or for a retry. */
-  readonly pending: number;
-  readonly running: number;
-  /** Out of retries. */
-  readonly failed: number;
-  /** When the first pending task is or was due. */
-  readonly oldestDue: number | undefined;
-}
 
 export interface TaskPage {
   readonly tasks: Task[];
@@ -42,6 +27,7 @@ export class TaskQueues {
   readonly directory: Directory;
   readonly dispatcher: Dispatcher;
   readonly table: Table;
+  readonly #backlog: Backlog;
 
   /** @param note Tells the database's dispatcher of a task that has been committed. */
   constructor(
@@ -50,6 +36,7 @@ export class TaskQueues {
     readonly note: (slot: string) => void,
   ) {
     this.table = new Table(setting.datastore, new Partition(projectId, databaseId, TASK_NAMESPACE));
+    this.#backlog = new Backlog(this.table, note);
     this.directory = new Directory(this.table, setting);
     this.intake = new Intake(this.table, this.directory, setting, note);
     const refused = new Set<string>();
@@ -59,7 +46,7 @@ export class TaskQueues {
 
   /** Those of the file in its order, then those that were created or changed, then others that have tasks. */
   async listQueues(): Promise<Queue[]> {
-    const lanes = await this.#lanes("");
+    const lanes = await this.#backlog.lanes();
     const names = new Set([...(await this.directory.names()), ...lanes.map(({ queue }) => queue)]);
     return Promise.all(
       [...names].map((name) =>
@@ -75,7 +62,7 @@ export class TaskQueues {
     if (name !== CRON_QUEUE) checkQueueName(name);
     const queue = await this.directory.get(name);
     if (queue.origin !== "dropped") return queue;
-    const lanes = await this.#lanes(`${name}/`);
+    const lanes = await this.#backlog.lanes(name);
     if (lanes.length > 0 || (await this.directory.record(name))) return this.#describe(name, lanes);
     throw new TaskError("unknownQueue", `Queue does not exist: ${name}.`);
   }
@@ -105,7 +92,7 @@ export class TaskQueues {
     const queue = await this.getQueue(name);
     if (queue.origin === "file") throw belongsToFile(name);
     await this.directory.update(name, () => ({ name, deleted: this.setting.clock() }));
-    await this.#removeAll(queue);
+    await this.#backlog.removeAll(queue, this.setting.clock());
   }
 
   /** Keeps something with a queue that exists, and gives the queue as it was. */
@@ -124,23 +111,19 @@ export class TaskQueues {
 
   /** Deletes all tasks that were added before the call, failed ones too. */
   async purge(name: string): Promise<Queue> {
-    await this.#removeAll(await this.annotate(name, { purged: this.setting.clock() }));
+    const purged = this.setting.clock();
+    await this.#backlog.removeAll(await this.annotate(name, { purged }), purged);
     return this.getQueue(name);
   }
 
   /** Each count stops at `max`, and takes time in proportion to it. */
-  async statistics(name: string, max = 100_000): Promise<QueueStatistics> {
-    const [failed, forced, pending, running] = await Promise.all(
-      LIVE_STATES.map((state) => this.table.count(...rangeOf(state, `${name}/`), max)),
-    );
-    const times = (await this.table.heads(...rangeOf("pending", `${name}/`))).map(timeOf);
-    const oldestDue = times.length > 0 ? Math.min(...times) : undefined;
-    return { pending: Math.min(pending! + forced!, max), running: running!, failed: failed!, oldestDue };
+  statistics(name: string, max = 100_000): Promise<QueueStatistics> {
+    return this.#backlog.statistics(name, max);
   }
 
   /** By state, then by handler, then by time. A page may be short of the limit although more follows. */
   async listTasks(queue: string, { states = LIVE_STATES, limit = PAGE, after = "" } = {}): Promise<TaskPage> {
-    const page = await this.#page(queue, states, limit, after);
+    const page = await this.#backlog.page(queue, states, limit, after);
     return { tasks: page.stored.map(({ task }) => task), next: page.next };
   }
 
@@ -169,7 +152,7 @@ export class TaskQueues {
   /** Gives each failed task one more attempt, within the queue's limits. Gives their number. */
   retryFailed(queue: string): Promise<number> {
     const now = this.setting.clock();
-    return this.#changeAll(queue, ["failed"], (stored) =>
+    return this.#backlog.changeAll(queue, ["failed"], (stored) =>
       stored.task.due <= now ? [[stored, { ...stored.task, state: "pending", due: now, eta: now }]] : [],
     );
   }
@@ -184,28 +167,6 @@ export class TaskQueues {
     const handlers = [(await this.directory.record(name))?.builtIn ? name : "", ...lanes.map(({ handler }) => handler)];
     const views = await Promise.all(handlers.map((handler) => this.directory.get(name, handler)));
     return views.find(({ origin }) => origin !== "dropped") ?? views[0]!;
-  }
-
-  async #lanes(queuePrefix: string): Promise<Lane[]> {
-    const heads = await Promise.all(LIVE_STATES.map((state) => this.table.heads(...rangeOf(state, queuePrefix))));
-    return heads.flat().map(laneOf);
-  }
-
-  async #page(
-    queue: string,
-    states: readonly LiveState[],
-    limit: number,
-    after: string,
-  ): Promise<{ stored: StoredTask[]; next?: string }> {
-    const stored: StoredTask[] = [];
-    for (const state of LIVE_STATES.filter((state) => states.includes(state))) {
-      const [from, to] = rangeOf(state, `${queue}/`);
-      if (after >= to) continue;
-      const { results, more } = await this.table.scan(after < from ? from : `${after} `, to, limit - stored.length);
-      stored.push(...results.map(readTask));
-      if (stored.length === limit || more === "unfinished") return { stored, next: stored.at(-1)!.slot };
-    }
-    return { stored };
   }
 
   async #find(queue: string, name: string): Promise<StoredTask | undefined> {
@@ -228,52 +189,10 @@ export class TaskQueues {
     for (;;) {
       const stored = await this.#get(queue, name);
       const next = change(stored.task);
-      if (next === stored.task || (await this.#replace([[stored, next]])) === 1) return next;
+      if (next === stored.task || (await this.#backlog.replace([[stored, next]])) === 1) return next;
     }
-  }
-
-  /** Gives how many tasks it changed. */
-  async #changeAll(
-    queue: string,
-    states: readonly LiveState[],
-    change: (stored: StoredTask) => Replacement[],
-  ): Promise<number> {
-    let count = 0;
-    for (let after: string | undefined = ""; after !== undefined;) {
-      const { stored, next }: { stored: StoredTask[]; next?: string } = await this.#page(queue, states, PAGE, after);
-      count += await this.#replace(stored.flatMap(change));
-      after = next;
-      // Calls to an engine in this process never wait, and would keep all others waiting.
-      await setImmediate();
-    }
-    return count;
-  }
-
-  async #removeAll(queue: Queue): Promise<void> {
-    const now = this.setting.clock();
-    const until = now + tombstoneSeconds(queue) * 1e6;
-    // A task whose attempt ends meanwhile moves back to where a pass has already been.
-    for (let found = true; found;) {
-      found = false;
-      await this.#changeAll(queue.name, LIVE_STATES, (stored) => {
-        if (stored.task.created > now) return [];
-        found = true;
-        return [[stored, remainsOf(stored.task, until)]];
-      });
-    }
-  }
-
-  async #replace(replacements: readonly Replacement[]): Promise<number> {
-    const made = (await this.table.replace(replacements)).filter((result) => result !== "changed");
-    for (const stored of made) if (stored) this.note(stored.slot);
-    return made.length;
   }
 }
-
-const rangeOf = (state: State, queuePrefix: string): [from: string, to: string] => [
-  `${state}/${queuePrefix}`,
-  `${state}/${queuePrefix}${END}`,
-];
 
 const belongsToFile = (name: string): StatusError =>
   new StatusError("FAILED_PRECONDITION", `The queue ${name} is declared in the queue file. Change it there.`);

@@ -108,7 +108,7 @@ export class Tasks {
     this.#setting.targets.ownPort = port;
   }
 
-  /** Stops all attempts, and forgets all that it knows of the data, which is about to be erased or has been. */
+  /** Stops all attempts, and forgets all that it knows of the data, which has been erased. */
   async forget(): Promise<void> {
     const all = [...this.#databases.values()];
     this.#databases.clear();
