@@ -5,7 +5,7 @@ import { END, type Lane, laneOf, timeOf } from "./slot.js";
 import { readTask, type Replacement, type StoredTask, type Table } from "./table.js";
 import { remainsOf, type State } from "./task.js";
 
-export type LiveState = Exclude<State, "tombstone">;
+type LiveState = Exclude<State, "tombstone">;
 
 /** In the order of their slots. */
 export const LIVE_STATES: readonly LiveState[] = ["failed", "forced", "pending", "running"];

@@ -7,7 +7,7 @@ import { faultInRetry, MAX_SECONDS } from "./retry.js";
 import type { Header, NewTask, Task } from "./task.js";
 
 /** Body and headers together. It leaves room in an entity for the rest. */
-export const MAX_TASK_BYTES = 1_000_000;
+const MAX_TASK_BYTES = 1_000_000;
 const MAX_HEADER_BYTES = 80 * 1024;
 const MAX_URL_LENGTH = 2083;
 const MAX_DEADLINE_SECONDS = 86_415;
