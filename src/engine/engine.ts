@@ -5,6 +5,7 @@ import { partitionsNamed } from "../index/directory.js";
 import { IndexManager } from "../index/manager.js";
 import { FIRST_DATA_TABLE } from "../index/tables.js";
 import type { Call } from "../protocol/call.js";
+import { wallMicros } from "../protocol/clock.js";
 import { type Datastore, datastoreOf, type DatastoreMethod } from "../protocol/datastore.js";
 import { StatusError } from "../protocol/status.js";
 import { storeName } from "../store/location.js";
@@ -18,10 +19,11 @@ import { IdAllocator } from "./id-allocator.js";
 import { rulesFor, type EngineOptions } from "./options.js";
 import { Retention } from "./retention.js";
 import { Statistics } from "./statistics.js";
-import { Transactions } from "./transactions/transactions.js";
+import { LocalTransactions } from "./transactions/local.js";
 import { UnappliedWrites } from "./unapplied.js";
 
 const TRANSACTION_LIFETIME_MS = 270_000;
+const DEFAULT_MAX_TRANSACTIONS = 50_000;
 
 // The handlers bring Google's message descriptors, which would take a fifth of a start to load.
 let handlers: typeof HANDLERS | undefined;
@@ -38,11 +40,15 @@ export function prepareForCalls(): void {
 export interface Engine extends Datastore {
   /** Whether the data outlives the process. */
   readonly durable: boolean;
+  /** Whether other servers may be using it too. */
+  readonly shared: boolean;
   readonly rules: Rules;
   readonly indexes: IndexManager;
   readonly ids: IdAllocator;
   /** The same data for Kindred's own work. Its calls take no faults, see every write, and draw none of the chances. */
   readonly internal: Datastore;
+  /** On a shared store, an estimate for all servers. */
+  openTransactions(): number;
   /** The databases that have entities in this namespace. */
   databasesWith(namespace: string): Promise<Partition[]>;
   /** Compares every index row with the entities, in one snapshot, while calls go on. `repair` mends what differs. */
@@ -75,15 +81,27 @@ export async function openEngine(options: EngineOptions): Promise<Engine> {
 }
 
 async function createContext(store: Store, rules: Rules, options: EngineOptions): Promise<Context> {
-  const { log = () => {}, requireIndexes = false, transactionIdleTimeout, clock } = options;
+  const { log = () => {}, requireIndexes = store.shared, transactionIdleTimeout, clock } = options;
   const indexes = new IndexManager(store, log);
-  const transactions = new Transactions(rules, {
+  const settings = {
     pessimistic: !rules.entityGroups && options.concurrencyMode !== "optimistic",
     lockTimeoutMs: (options.lockTimeout ?? 2) * 1000,
     lifetimeMs: TRANSACTION_LIFETIME_MS,
     idleTimeoutMs: transactionIdleTimeout && transactionIdleTimeout * 1000,
-    nowMs: clock ? () => clock() / 1000 : () => performance.now(),
-  });
+    maxOpen: options.maxTransactions ?? DEFAULT_MAX_TRANSACTIONS,
+  };
+  // Servers agree on the time of a shared store, and on no other.
+  const transactions = store.shared
+    ? new (await import("./transactions/shared/shared.js")).SharedTransactions(
+        rules,
+        { ...settings, nowMs: () => store.now() / 1000, nowMicros: () => store.now() },
+        store,
+      )
+    : new LocalTransactions(rules, {
+        ...settings,
+        nowMs: clock ? () => clock() / 1000 : () => performance.now(),
+        nowMicros: wallMicros,
+      });
   const limits = {
     seconds: options.historySeconds ?? 3600,
     bytes: (options.historyMib ?? (store.durable ? 256 : 64)) * 2 ** 20,
@@ -97,6 +115,7 @@ async function createContext(store: Store, rules: Rules, options: EngineOptions)
       : undefined,
     requireIndexes,
     idPolicy: options.autoIdPolicy ?? "scattered",
+    idLeases: store.shared ? new (await import("./id-leases.js")).IdLeases(store) : undefined,
     transactions,
     retention: new Retention(store, limits, () => transactions.oldestTime(), log),
     unapplied: new UnappliedWrites(
@@ -127,6 +146,8 @@ function createEngine(context: Context): Engine {
     internal: datastoreOf((method) => handlerOf(settled, method)),
     databasesWith: (namespace) => withSnapshot(store, (snapshot) => partitionsNamed(snapshot, namespace)),
     durable: store.durable,
+    shared: store.shared,
+    openTransactions: () => transactions.count,
     rules,
     indexes,
     ids: new IdAllocator(context),
@@ -137,19 +158,19 @@ function createEngine(context: Context): Engine {
     holdWrites() {
       if (!rules.entityGroups)
         throw new StatusError("FAILED_PRECONDITION", "Writes can be held only with --mode classic.");
+      if (store.shared) throw new StatusError("FAILED_PRECONDITION", "Writes cannot be held on a shared store.");
       unapplied.hold();
     },
     releaseWrites: () => unapplied.release(),
     async reset() {
       await store.clear(FIRST_DATA_TABLE);
-      transactions.endAll();
+      transactions.forgetAll();
       unapplied.reset();
       statistics.forget();
       faults.clear();
     },
     async close() {
-      transactions.endAll();
-      await Promise.all([indexFile?.close(), indexes.close(), retention.close()]);
+      await Promise.all([transactions.close(), indexFile?.close(), indexes.close(), retention.close()]);
       await store.close();
     },
   };

@@ -78,8 +78,8 @@ export class Faults {
       throw new StatusError("UNAVAILABLE", "Injected fault: the outcome of the commit is unknown.");
     }
     const { transactions } = this.context;
-    const open = transaction && transactions.find(database, toBytes(transaction));
-    if (open && method === "commit") transactions.end(open);
+    const open = transaction && (await transactions.find(database, toBytes(transaction)));
+    if (open && method === "commit") await transactions.end(open);
     else if (open && effect === "abort") transactions.abort(open);
     if (effect === "abort") throw transactions.contention("Injected fault. ");
     throw new StatusError("DEADLINE_EXCEEDED", "Injected fault: the call timed out.");

@@ -1,14 +1,14 @@
 // Ids as App Engine's API hands them out, which the v1 API cannot: before the commit, and in unbroken ranges.
 import type { Key } from "../data/key.js";
-import { decodeInteger, encodeInteger } from "../data/ordering.js";
+import { decodeInteger } from "../data/ordering.js";
 import type { Database } from "../data/partition.js";
 import { IDS_TABLE, RESERVED_IDS_TABLE } from "../index/tables.js";
 import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { invalidArgument } from "../protocol/status.js";
-import { getOne, type Batch } from "../store/store.js";
+import { getOne, withSnapshot, type Batch } from "../store/store.js";
 import type { Context } from "./context.js";
-import { allocateIds, FIRST_SCATTERED } from "./ids.js";
+import { allocateIds, FIRST_SCATTERED, reservedKey } from "./ids.js";
 
 /** Both ends are included. It is empty if `last` is less than `first`. */
 export interface IdRange {
@@ -20,16 +20,23 @@ export interface IdRange {
 export class IdAllocator {
   constructor(private readonly context: Context) {}
 
-  /** Gives incomplete keys the ids that a commit would. */
-  complete(database: Database, keys: readonly Key[], call: Call): Promise<Key[]> {
-    const { store, idPolicy } = this.context;
-    return store.update((batch) => allocateIds(batch, database, idPolicy, keys, call));
+  /** Gives incomplete keys their ids, by default those that a commit would. */
+  async complete(
+    database: Database,
+    keys: readonly Key[],
+    call: Call,
+    policy = this.context.idPolicy,
+  ): Promise<readonly Key[]> {
+    const { store, idLeases } = this.context;
+    const offer = keys.length > 0 ? await idLeases?.offer(database, policy, keys) : undefined;
+    if (offer && (await withSnapshot(store, (snapshot) => offer.holds(snapshot)))) return offer.keys;
+    return keys.length === 0 ? [] : store.update((batch) => allocateIds(batch, database, policy, keys, call));
   }
 
   /** The next `size` sequential ids in a row among which none is reserved. */
   takeRange(database: Database, size: number, call: Call): Promise<IdRange> {
     return this.#advance(database, async (batch, given) => {
-      const rowOf = (id: number): Bytes => database.id + encodeInteger(id);
+      const rowOf = (id: number): Bytes => reservedKey(database.id, id);
       for (;;) {
         checkSequential(given + size);
         const range = { from: rowOf(given + 1), to: rowOf(given + size + 1) };
@@ -49,11 +56,14 @@ export class IdAllocator {
 
   #advance(database: Database, choose: (batch: Batch, given: number) => IdRange | Promise<IdRange>): Promise<IdRange> {
     const counterKey = `${database.id}sequential`;
-    return this.context.store.update(async (batch) => {
-      const range = await choose(batch, Number((await getOne(batch, IDS_TABLE, counterKey)) ?? 0));
-      batch.put(IDS_TABLE, counterKey, String(range.last));
-      return range;
-    });
+    return this.context.store.update(
+      async (batch) => {
+        const range = await choose(batch, Number((await getOne(batch, IDS_TABLE, counterKey)) ?? 0));
+        batch.put(IDS_TABLE, counterKey, String(range.last));
+        return range;
+      },
+      () => ({ rows: [{ table: IDS_TABLE, key: counterKey }] }),
+    );
   }
 }
 

@@ -4,7 +4,7 @@ import { addressId, type Key } from "../data/key.js";
 import { decodeInteger, encodeInteger, LAST, TEXT_END } from "../data/ordering.js";
 import { Database } from "../data/partition.js";
 import { elementsOf, withId } from "../data/path.js";
-import { IDS_TABLE, RESERVED_IDS_TABLE } from "../index/tables.js";
+import { IDS_TABLE, LEASES_TABLE, RESERVED_IDS_TABLE } from "../index/tables.js";
 import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import type { UsedIds } from "../protocol/transfer.js";
@@ -28,6 +28,11 @@ function scatter(counter: number): number {
   return id;
 }
 
+export const idAt = (policy: IdPolicy, counter: number): number =>
+  policy === "scattered" ? scatter(counter) : counter;
+
+export const reservedKey = (databaseId: Bytes, id: number): Bytes => databaseId + encodeInteger(id);
+
 /** The counter that gives an id, under the policy that would come to it soon, if one would. */
 function nearCounterOf(id: number): [IdPolicy, number] | undefined {
   if (id < 2 ** NEAR_BITS) return ["sequential", id];
@@ -49,18 +54,17 @@ export async function allocateIds(
   taken: ReadonlySet<Bytes> = new Set(),
 ): Promise<Key[]> {
   const counterKey = database.id + policy;
-  const idAt = (counter: number): number => (policy === "scattered" ? scatter(counter) : counter);
   let counter = Number((await getOne(batch, IDS_TABLE, counterKey)) ?? 0);
   const keys: Key[] = [];
   // Each round offers the next ids to the next keys, and keeps the offers up to the first that fails.
   for (let size = STEP_IDS; keys.length < incomplete.length;) {
     if (call.isPauseDue()) await call.pause();
     const open = incomplete.slice(keys.length, keys.length + size);
-    const ids = open.map((_, i) => idAt(counter + 1 + i));
+    const ids = open.map((_, i) => idAt(policy, counter + 1 + i));
     const offers = open.map((key, i) => ({ ...key, path: withId(key.path, ids[i]!), complete: true }));
     const reserved = await batch.get(
       RESERVED_IDS_TABLE,
-      ids.map((id) => database.id + encodeInteger(id)),
+      ids.map((id) => reservedKey(database.id, id)),
     );
     const existing = await readRecords(batch, offers);
     const failed = offers.findIndex(
@@ -79,7 +83,7 @@ export function reserveIds(batch: Batch, database: Database, keys: readonly Key[
   for (const { path } of keys) {
     const { id } = elementsOf(path).at(-1)!;
     if (typeof id === "bigint" && id > 0n && id <= Number.MAX_SAFE_INTEGER) {
-      batch.put(RESERVED_IDS_TABLE, database.id + encodeInteger(Number(id)), "");
+      batch.put(RESERVED_IDS_TABLE, reservedKey(database.id, Number(id)), "");
     }
   }
 }
@@ -90,10 +94,11 @@ export function reserveIds(batch: Batch, database: Database, keys: readonly Key[
  */
 export async function adoptIds(batch: Batch, { project, database, ids, ...counters }: UsedIds): Promise<void> {
   const scope = Database.of(project, database).id;
+  batch.delete(LEASES_TABLE, scope);
   for (const id of ids) {
     const near = nearCounterOf(id);
     if (near) counters[near[0]] = Math.max(counters[near[0]] ?? 0, near[1]);
-    else batch.put(RESERVED_IDS_TABLE, scope + encodeInteger(id), "");
+    else batch.put(RESERVED_IDS_TABLE, reservedKey(scope, id), "");
   }
   for (const policy of ["scattered", "sequential"] as const) {
     const counter = counters[policy] ?? 0;

@@ -39,7 +39,9 @@ export async function lookup(context: Context, bytes: Uint8Array, call: Call): P
   const activity = beginRead(call, keys[0]?.partition ?? database, request.readOptions);
   activity.keys = keys;
 
-  return withView(context, database, request.readOptions, { type: "keys", addresses: keys }, call, async (view) => {
+  const isOneRead = keys.every(({ partition, kind }) => partition.id === keys[0]!.partition.id && !isReserved(kind));
+  const target = { type: "keys", addresses: keys, isOneRead } as const;
+  return withView(context, database, request.readOptions, target, call, async (view) => {
     noteView(activity, view);
     // Every key comes back in one form or another, so the entities get the room that the keys leave.
     let room = keys.reduce(

@@ -27,7 +27,7 @@ const MAX_SKEW_MICROS = 1e6;
 
 /** What a read is about to read. */
 export type Target =
-  | { readonly type: "keys"; readonly addresses: readonly Address[] }
+  | { readonly type: "keys"; readonly addresses: readonly Address[]; readonly isOneRead: boolean }
   | {
       readonly type: "ancestor" | "global" | "metadata";
       readonly addresses: readonly Address[];
@@ -51,10 +51,10 @@ export async function withView<T>(
       throw invalidArgument("Only ancestor queries are allowed inside transactions.");
     const isNew = choice.case === "newTransaction";
     const transaction = isNew
-      ? await startTransaction(context, database, choice.value)
-      : transactions.get(database, toBytes(choice.value));
+      ? await startTransaction(context, database, choice.value, true)
+      : await transactions.get(database, toBytes(choice.value));
     try {
-      return await transactions.run(transaction, async () => {
+      return await transactions.read(transaction, async () => {
         const snapshot = await enter(context, transaction, target, call);
         const view = new View(context, call, snapshot, transaction.time, false, transaction);
         if (isNew) view.begun = transaction.id;
@@ -62,7 +62,7 @@ export async function withView<T>(
       });
     } catch (error) {
       // The client never learns its id, so nobody else could end it.
-      if (isNew) transactions.end(transaction);
+      if (isNew) await transactions.end(transaction);
       throw error;
     }
   }
@@ -78,14 +78,15 @@ export async function withView<T>(
   }
   const isStale = rules.entityGroups && (isGlobal || choice?.value === Consistency.EVENTUAL);
   if (!isStale && !unapplied.isEmpty) for (const address of target.addresses) unapplied.applyGroupOf(address);
-  return readAndClose(context, new View(context, call, await store.snapshot(), undefined, isStale, undefined), read);
+  const snapshot = await (target.type === "keys" && target.isOneRead ? store.glance() : store.snapshot());
+  return readAndClose(context, new View(context, call, snapshot, undefined, isStale, undefined), read);
 }
 
 async function readAndClose<T>({ unapplied }: Context, view: View, read: (view: View) => Promise<T>): Promise<T> {
   try {
     return await read(view);
   } finally {
-    view.snapshot.close();
+    view.close();
     unapplied.attemptAll();
   }
 }
@@ -94,14 +95,20 @@ export async function startTransaction(
   context: Context,
   database: Database,
   options: TransactionOptions | undefined,
+  isReading = false,
 ): Promise<Transaction> {
   const mode = options?.mode;
   const time =
     mode?.case === "readOnly" && mode.value.readTime ? await readTimeOf(context, mode.value.readTime) : undefined;
-  const snapshot = await context.store.snapshot(time);
-  snapshot.close();
+  if (time !== undefined) (await context.store.snapshot(time)).close();
   const previous = mode?.case === "readWrite" ? toBytes(mode.value.previousTransaction) : "";
-  return context.transactions.begin(database, mode?.case === "readOnly", time ?? snapshot.time, previous);
+  return context.transactions.begin(
+    database,
+    mode?.case === "readOnly",
+    time ?? (await context.store.settledTime()),
+    previous,
+    isReading,
+  );
 }
 
 /**
@@ -117,12 +124,15 @@ async function enter(context: Context, transaction: Transaction, target: Target,
   if (target.type === "keys") isContended = await transactions.lockKeys(transaction, target.addresses, call);
   else if (target.type !== "metadata") isContended = transactions.lockQuery(transaction, target.query);
 
-  const snapshot = await store.snapshot(isContended ? store.now() : transaction.time);
+  const mayMove = !readOnly && (isContended || groups.length > 0);
+  // A shared store's snapshot may hold later commits than those up to which it is complete.
+  const settled = mayMove && store.shared ? Math.max(await store.settledTime(), transaction.time) : undefined;
+  const snapshot = await store.snapshot(settled ?? (isContended ? store.now() : transaction.time));
   try {
-    if (!readOnly && (isContended || groups.length > 0)) {
+    if (mayMove) {
       const conflicts = await findConflicts(snapshot, reads);
       if (conflicts.length > 0) transactions.abort(transaction, conflicts);
-      else transaction.time = snapshot.time;
+      else transaction.time = settled ?? snapshot.time;
     }
     transactions.checkOpen(transaction);
     const versions =

@@ -1,6 +1,7 @@
 import { RULES, type Rules } from "../data/rules.js";
 import type { Clock } from "../protocol/clock.js";
 import { SetupError } from "../protocol/status.js";
+import { isShared } from "../store/location.js";
 
 export interface EngineOptions {
   /** `"memory"`, the folder that holds the data, or the URL of a database that servers share. */
@@ -17,13 +18,15 @@ export interface EngineOptions {
   readonly lockTimeout?: number;
   /** Seconds after which an idle transaction expires. By default the mode's own limit. */
   readonly transactionIdleTimeout?: number;
+  /** How many transactions may be open at once. 50,000 by default. */
+  readonly maxTransactions?: number;
   /** Seconds for which `read_time` can look back. An hour by default. */
   readonly historySeconds?: number;
   /** The most room that the past may take, in MiB. 64 in memory and 256 on disk by default. */
   readonly historyMib?: number;
   /** An index.yaml or datastore-indexes.xml. It need not exist yet. */
   readonly indexFile?: string;
-  /** Refuse a query whose composite index is not declared, and never edit the index file. */
+  /** Refuse a query whose composite index is not declared, and never edit the index file. The default on a shared store. */
   readonly requireIndexes?: boolean;
   /** How commits choose ids: as production does (the default), or 1, 2, 3. */
   readonly autoIdPolicy?: "scattered" | "sequential";
@@ -44,6 +47,7 @@ const RANGES = {
   consistencySeed: [0, 2 ** 32 - 1],
   lockTimeout: [0, 270],
   transactionIdleTimeout: [0.001, 270],
+  maxTransactions: [1, 10_000_000],
   historySeconds: [0, 7 * 24 * 3600],
   historyMib: [0.001, 2 ** 20],
 } as const;
@@ -66,6 +70,11 @@ export function rulesFor(options: EngineOptions): Rules {
   const mode = options.mode ?? (isEventual ? "classic" : "current");
   if (mode === "current" && isEventual) {
     throw new SetupError("--consistency below 1 needs classic mode; today's Datastore is strongly consistent.");
+  }
+  if (isEventual && isShared(options.store)) {
+    throw new SetupError(
+      "--consistency below 1 needs a store in memory or in a folder: servers do not share what lags.",
+    );
   }
   if (mode === "classic" && options.concurrencyMode === "pessimistic") {
     throw new SetupError("Classic mode is always optimistic. Leave out --concurrency-mode, or use --mode current.");

@@ -118,7 +118,11 @@ export class Retention {
       for (let from: Bytes | undefined = encodeInteger(swept + 1); from !== undefined;) {
         if (this.#closed) return;
         const start: Bytes = from;
-        from = await this.store.update((batch) => sweepStep(batch, name, start, horizon));
+        // No commit touches rows this old, so a step holds only a row that keeps out other servers' sweeps.
+        from = await this.store.update(
+          (batch) => sweepStep(batch, name, start, horizon),
+          () => ({ rows: [{ table: name, key: "" }] }),
+        );
         // Behind a flood of writes, catching up comes before being polite.
         if (this.#unsliced < this.limits.bytes / 4) await setImmediate();
       }

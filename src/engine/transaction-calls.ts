@@ -21,11 +21,11 @@ export async function beginTransaction(context: Context, bytes: Uint8Array, call
 }
 
 /** It takes any well-formed id, since clients roll back after a failed commit, and an error would hide the first. */
-export function rollback({ transactions }: Context, bytes: Uint8Array, call: Call): Bytes {
+export async function rollback({ transactions }: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
   const request = decode(RollbackRequestSchema, bytes);
   const database = databaseOf(request, call);
   begin(call, database).transaction = request.transaction;
-  const transaction = transactions.find(database, toBytes(request.transaction));
-  if (transaction && transaction.state !== "committing") transactions.end(transaction);
+  const transaction = await transactions.find(database, toBytes(request.transaction));
+  if (transaction && transaction.state !== "committing") await transactions.end(transaction);
   return "";
 }

@@ -1,6 +1,7 @@
 import { addressId, type Address } from "../data/key.js";
 import type { Partition } from "../data/partition.js";
 import { versionOf, type EntityRecord } from "../data/record.js";
+import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { invalidArgument } from "../protocol/status.js";
 import type { Overlay } from "../query/scan/source.js";
@@ -19,6 +20,7 @@ const NO_OVERLAY: Overlay = new Map();
 export class View {
   /** The id to send back, if this read began its transaction. */
   begun: string | undefined = undefined;
+  #isOpen = true;
 
   /**
    * @param fixedTime The time to read at. Without it, the view shows its snapshot.
@@ -37,11 +39,20 @@ export class View {
     return this.fixedTime ?? this.snapshot.time;
   }
 
-  /** Moves to a newer snapshot, which has the indexes that were built meanwhile. A fixed time stays. */
-  async refresh(): Promise<void> {
-    const newer = await this.context.store.snapshot();
-    this.snapshot.close();
-    this.snapshot = newer;
+  /**
+   * Moves to a newer snapshot, which has the indexes that `build` makes. A fixed time stays. It holds no snapshot
+   * meanwhile, since one may take a connection to the database.
+   */
+  async refresh(build?: () => Promise<void>): Promise<void> {
+    this.close();
+    await build?.();
+    this.snapshot = await this.context.store.snapshot(this.fixedTime);
+    this.#isOpen = true;
+  }
+
+  close(): void {
+    if (this.#isOpen) this.snapshot.close();
+    this.#isOpen = false;
   }
 
   /** As `readRecords`. */
@@ -71,8 +82,8 @@ export class View {
   }
 
   /** Makes the transaction's commit depend on a range of a query's rows. */
-  noteScan(shape: Shape, range: Range): void {
-    this.#validated(shape.partition)?.reads.scans.push({ shape, ...range, time: this.time });
+  noteScan(shape: Shape, range: Range, ancestor: Bytes | undefined): void {
+    this.#validated(shape.partition)?.reads.scans.push({ shape, ...range, ancestor, time: this.time });
   }
 
   /** When an entity group last changed, or 0. A transaction must have touched it. */

@@ -6,7 +6,7 @@ import type { Partition } from "../data/partition.js";
 import { indexedValuesOf } from "../data/record.js";
 import { encodeUtf8, type Bytes } from "../protocol/bytes.js";
 import { StatusError } from "../protocol/status.js";
-import { getOne, type Batch, type Reader, type Store } from "../store/store.js";
+import { getOne, type Batch, type Guards, type Reader, type Store } from "../store/store.js";
 import { readIndexes, writeIndexes, type Catalogue, type StoredIndex } from "./catalogue.js";
 import { nextPartition } from "./directory.js";
 import { IndexWriter } from "./index-writer.js";
@@ -24,6 +24,16 @@ export interface Progress {
   key: Bytes;
   entities: number;
 }
+
+/** The next entities to index. One that is created among them later has been indexed by its own write. */
+interface Page {
+  readonly partition: Partition;
+  readonly from: Bytes;
+  readonly paths: readonly Bytes[];
+}
+
+/** What a step holds on a shared store: its progress, a page of entities too, or to change the catalogue everything. */
+type Need = "progress" | Page | "all";
 
 export async function progressOf(reader: Reader, { id, state }: StoredIndex): Promise<Progress> {
   const row = await getOne(reader, BUILDS_TABLE, id);
@@ -53,56 +63,78 @@ export class IndexBuilder {
   }
 
   async #run(index: StoredIndex): Promise<void> {
-    while (!this.#stopped) {
-      if (await this.store.update((batch) => this.#step(batch, index))) return;
-      await setImmediate();
+    for (let need: Need = this.store.shared ? "progress" : "all"; !this.#stopped; await setImmediate()) {
+      const had: Need = need;
+      const next: Need | "done" = await this.store.update(
+        (batch) => this.#step(batch, index, had),
+        guardsFor(index, had),
+      );
+      if (next === "done") return;
+      if (this.store.shared) need = next;
     }
     throw new StatusError("UNAVAILABLE", "The server is stopping.");
   }
 
-  /** Gives true when nothing is left to do. */
-  async #step(batch: Batch, { id, scope, kind }: StoredIndex): Promise<boolean> {
+  /** Does what it can with what it `has`, and gives what the next step needs. */
+  async #step(batch: Batch, { id, scope, kind }: StoredIndex, has: Need): Promise<Need | "done"> {
     const siblings = await readIndexes(batch, scope, kind);
     const index = siblings.find((sibling) => sibling.id === id);
-    if (!index || index.state === "ready") return true;
+    if (!index || index.state === "ready") return "done";
     const building = index.state === "building";
     const progress = await progressOf(batch, index);
+    const stop = (need: Need): Need => {
+      batch.put(BUILDS_TABLE, id, JSON.stringify(progress));
+      return need;
+    };
 
     for (let visited = 0; visited < STEP_PARTITIONS; visited++) {
       const partition = await nextPartition(batch, scope, progress.partition);
       if (!partition) {
+        if (has !== "all") return stop("all");
         const rest = siblings.flatMap((other) => (other !== index ? other : building ? ready(index) : []));
         writeIndexes(batch, scope, kind, rest);
         batch.delete(BUILDS_TABLE, id);
         if (!building) batch.delete(USED_TABLE, id);
-        return true;
+        return "done";
       }
       if (partition.id !== progress.partition) [progress.partition, progress.key] = [partition.id, ""];
-      const more = await (building
-        ? this.#fill(batch, index, partition, progress)
-        : empty(batch, index, partition, progress));
-      if (more) break;
+      if (!building) {
+        if (await empty(batch, index, partition, progress)) break;
+      } else {
+        const isHeld = typeof has === "object" && has.partition.id === partition.id && has.from === progress.key;
+        const page = isHeld ? has : await pageAt(batch, partition, kind, progress.key);
+        if (page.paths.length > 0 && !isHeld && has !== "all") return stop(page);
+        if (await this.#fill(batch, index, page, progress)) {
+          return stop(has === "all" ? "progress" : await pageAt(batch, partition, kind, progress.key));
+        }
+      }
       progress.partition += LAST;
     }
-    batch.put(BUILDS_TABLE, id, JSON.stringify(progress));
-    return false;
+    return stop("progress");
   }
 
-  /** Gives true if the partition has more. */
-  async #fill(batch: Batch, index: StoredIndex, partition: Partition, progress: Progress): Promise<boolean> {
-    const rows = await batch.scan(kindTable(partition, index.kind), { from: progress.key, to: LAST }, STEP_ROWS, {
-      keysOnly: true,
-    });
-    if (rows.length === 0) return false;
-    const paths = rows.map(({ key }) => key);
+  /** Gives true if the partition may have more. */
+  async #fill(batch: Batch, index: StoredIndex, { partition, paths }: Page, progress: Progress): Promise<boolean> {
+    if (paths.length === 0) return false;
     const records = await batch.get(entityTable(partition), paths, STEP_BYTES);
     const writer = new IndexWriter(batch, partition, index.kind, await this.catalogue.of(batch, partition, index.kind));
     const names = index.columns.length > 0 ? index.columns.map(({ name }) => encodeUtf8(name)) : undefined;
-    records.forEach((record, i) => writer.backfill(index, indexedValuesOf(paths[i]!, record!, names)));
+    records.forEach((record, i) => record && writer.backfill(index, indexedValuesOf(paths[i]!, record, names)));
     progress.key = paths[records.length - 1]! + NEXT;
     progress.entities += records.length;
-    return records.length < rows.length || rows.length === STEP_ROWS;
+    return records.length < paths.length || paths.length === STEP_ROWS;
   }
+}
+
+async function pageAt(reader: Reader, partition: Partition, kind: string, from: Bytes): Promise<Page> {
+  const rows = await reader.scan(kindTable(partition, kind), { from, to: LAST }, STEP_ROWS, { keysOnly: true });
+  return { partition, from, paths: rows.map(({ key }) => key) };
+}
+
+function guardsFor({ id }: StoredIndex, need: Need): (() => Guards) | undefined {
+  if (need === "all") return undefined;
+  const entities = need === "progress" ? [] : need.paths.map((key) => ({ table: entityTable(need.partition), key }));
+  return () => ({ rows: [{ table: BUILDS_TABLE, key: id }, ...entities] });
 }
 
 function ready(index: StoredIndex): StoredIndex {

@@ -3,7 +3,7 @@
 import { encodeText, LAST, TEXT_END } from "../data/ordering.js";
 import type { Partition } from "../data/partition.js";
 import { decodeUtf8, encodeUtf8, type Bytes } from "../protocol/bytes.js";
-import { getOne, pagesOf, type Batch, type Reader } from "../store/store.js";
+import { getOne, pagesOf, type Batch, type Reader, type RowId } from "../store/store.js";
 import type { IndexDefinition } from "./definition.js";
 import { CATALOGUE_TABLE, META_TABLE } from "./tables.js";
 
@@ -78,6 +78,8 @@ export class KindIndexes {
 }
 
 const GENERATION = "catalogue generation";
+/** What `Catalogue.of` reads each time. Only updates without guards write it. */
+export const GENERATION_ROW: RowId = { table: META_TABLE, key: GENERATION };
 const MAX_CACHED_KINDS = 10_000;
 
 const rowKey = (scope: Bytes, kind: string): Bytes => encodeText(scope) + encodeText(encodeUtf8(kind));

@@ -11,6 +11,9 @@
 //   #history                       (empty); "horizon"             the ledger, as JSON; the earliest time held
 //   #ids                           database, id policy            its counter
 //   #reserved                      database, id                   (empty)
+//   #leases                        database                       the epoch of its id leases    } on shared
+//   #transactions                  transaction id                 its state and reads, as JSON  } stores
+//   #locks                         address, or * partition kind   its holders, as JSON          } only
 //   <partition> e                  path                           the entity's record
 //   <partition> k <kind>           path                           (empty)
 //   <partition> p <kind> <name>    value, path                    flags
@@ -37,6 +40,9 @@ export const FIRST_DATA_TABLE = "#";
 export const HISTORY_TABLE = "#history";
 export const IDS_TABLE = "#ids";
 export const RESERVED_IDS_TABLE = "#reserved";
+export const LEASES_TABLE = "#leases";
+export const TRANSACTIONS_TABLE = "#transactions";
+export const LOCKS_TABLE = "#locks";
 
 export const FIRST_PARTITION_TABLE = "0";
 export const CHANGE_TABLES = "~";

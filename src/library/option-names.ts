@@ -10,7 +10,7 @@ const PLACES: Record<keyof EmbeddedOptions | keyof RemoteOptions | "manualTasks"
   ...at("both", "queueFile", "cronFile", "taskTarget", "taskAllowHost", "taskSecretFile", "runTasks"),
   ...at("remote", "host", "token", "caFile", "credentials", "timeoutSeconds"),
   ...at("embedded", "store", "mode", "concurrencyMode", "consistency", "consistencySeed", "autoIdPolicy", "clock"),
-  ...at("embedded", "lockTimeout", "transactionIdleTimeout", "historySeconds", "historyMib"),
+  ...at("embedded", "lockTimeout", "maxTransactions", "transactionIdleTimeout", "historySeconds", "historyMib"),
   ...at("embedded", "indexFile", "requireIndexes", "traceMib", "traceValues", "manualTasks"),
   ...at("embedded", "listen", "hostPort", "tokenFile", "tlsCert", "tlsKey", "allowAnonymous", "allowReset"),
   ...at("embedded", "importData", "exportOnExit", "exportName", "transferDir", "memcache", "memcacheMib"),

@@ -6,13 +6,13 @@ import { type Actor, currentActor, currentScope, findScope, inScope, type Scope 
 import type { RunSession } from "./session/run-session.js";
 import { TransactionSession } from "./session/transaction-session.js";
 
-const DEFAULT_RETRIES = 12;
+const DEFAULT_RETRIES = 20;
 const FIRST_BACKOFF_MS = 4;
 const MAX_BACKOFF_MS = 1000;
 const PROPAGATIONS = ["join", "require", "independent", "forbid"] as const;
 
 export interface TransactionOptions {
-  /** How often the function runs again after losing to another transaction. 12 by default. */
+  /** How often the function runs again after losing to another transaction. 20 by default. */
   readonly retries?: number;
   /**
    * What to do inside another transaction. `join` (the default) becomes part of it, and so does `require`, which

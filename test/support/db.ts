@@ -6,25 +6,39 @@ import { Datastore } from "../../src/protocol/generated/full/google/datastore/v1
 import { startServer } from "../../src/server/index.js";
 import { tempDir } from "./files.js";
 
-export const STORES = ["memory", "disk"];
+/** `npm run test:stores` runs the same tests on the shared stores instead. */
+export const IS_SHARED = process.env.KINDRED_ON_SHARED_STORES !== undefined;
+const shared = IS_SHARED ? await import("../stores/support.js") : undefined;
+export const STORES = shared?.SHARED_STORES ?? ["memory", "disk"];
 const DEEP = { recursionLimit: 1000 };
 
-/** Starts a server for one test. `store: "disk"` means a fresh folder. */
+/** A fresh location for one of `STORES`. Any other is taken as it is. */
+export function freshLocation(name) {
+  return name === "disk" ? tempDir() : shared?.SHARED_STORES.includes(name) ? shared.freshStore(name) : name;
+}
+
+/** Starts a server for one test, or on a shared store two, which take its calls in turn. */
 export async function openDb(options = {}) {
   const logged = [];
-  const store = options.store === "disk" ? tempDir() : options.store;
-  const server = await startServer({ log: (line) => logged.push(line), ...options, store });
-  onTestFinished(() => server.close());
-  return Object.assign(connect(server.hostPort), { server, store, logged });
+  const store = await freshLocation(options.store);
+  const servers = [];
+  for (let count = store?.includes("://") ? 2 : 1; servers.length < count;) {
+    const server = await startServer({ log: (line) => logged.push(line), requireIndexes: false, ...options, store });
+    onTestFinished(() => server.close());
+    servers.push(server);
+  }
+  const [server] = servers;
+  return Object.assign(connect(servers.map(({ hostPort }) => hostPort)), { server, servers, store, logged });
 }
 
 /** A failed call rejects with `{ status: "ABORTED", message }`. */
-export function connect(hostPort, defaults = { projectId: "demo" }) {
-  const client = new Client(hostPort, credentials.createInsecure(), {
-    "grpc.use_local_subchannel_pool": 1,
-    "grpc.enable_http_proxy": 0,
-  });
-  onTestFinished(() => client.close());
+export function connect(addresses, defaults = { projectId: "demo" }) {
+  const hostPorts = [addresses].flat();
+  const [hostPort] = hostPorts;
+  const channel = { "grpc.use_local_subchannel_pool": 1, "grpc.enable_http_proxy": 0 };
+  const clients = hostPorts.map((address) => new Client(address, credentials.createInsecure(), channel));
+  onTestFinished(() => clients.forEach((client) => client.close()));
+  let calls = 0;
 
   /** The reply's headers are in its `metadata`, which comparisons do not see. */
   function call(method, request = {}, callOptions = {}) {
@@ -39,7 +53,7 @@ export function connect(hostPort, defaults = { projectId: "demo" }) {
               Object.defineProperty(toJson(output, fromBinary(output, reply, DEEP)), "metadata", { value: metadata }),
             );
       const same = (x) => x;
-      client
+      clients[calls++ % clients.length]
         .makeUnaryRequest(`/${Datastore.typeName}/${name}`, same, same, bytes, callOptions, done)
         .on("metadata", (received) => (metadata = received.getMap()));
     });
@@ -63,6 +77,7 @@ export function connect(hostPort, defaults = { projectId: "demo" }) {
 
   return {
     hostPort,
+    hostPorts,
     call,
     commit,
     query,

@@ -9,7 +9,7 @@ const SEEDS = range(Number(process.env.KINDRED_HISTORY_SEEDS ?? 1));
 describe.each(Object.keys(MODES).flatMap((mode) => STORES.map((store) => [mode, store])))("%s, %s", (mode, store) => {
   async function openClients(count) {
     const db = await openDb({ ...MODES[mode], ...NO_TIMEOUT, store });
-    return range(count).map(() => connect(db.hostPort));
+    return range(count).map(() => connect(db.hostPorts));
   }
 
   it.each(SEEDS)("random history %i is serializable, and every loser has a winner", async (seed) => {

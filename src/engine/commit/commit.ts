@@ -8,18 +8,17 @@ import {
   CommitRequestSchema,
   type CommitRequest,
 } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
-import { invalidArgument } from "../../protocol/status.js";
+import { invalidArgument, StatusError } from "../../protocol/status.js";
 import { bytesField, bytesTag, varintField, varintTag } from "../../protocol/wire.js";
-import type { Batch } from "../../store/store.js";
+import { withSnapshot } from "../../store/store.js";
 import { begin } from "../activity.js";
 import { charge, commitBill } from "../billing.js";
 import type { Context } from "../context.js";
 import { databaseOf, decode } from "../request.js";
-import { newGroups } from "../transactions/groups.js";
 import type { Transaction } from "../transactions/transaction.js";
-import { findConflicts } from "../transactions/validation.js";
 import { readMutations, type Mutation } from "./mutation.js";
-import { writeMutations, type Outcome, type Written } from "./write.js";
+import { validate, writeInTurn } from "./turn.js";
+import type { Outcome } from "./write.js";
 
 const MUTATION_RESULT = bytesTag(3);
 const INDEX_UPDATES = varintTag(4);
@@ -31,13 +30,6 @@ const RESULT_CONFLICT = varintTag(5);
 const RESULT_UPDATE_TIME = bytesTag(6);
 const RESULT_CREATE_TIME = bytesTag(7);
 const RESULT_TRANSFORM = bytesTag(8);
-
-/** Abandons a batch, so that the commit can wait outside the store's turn. */
-class Blocked extends Error {
-  constructor(readonly holder: Transaction) {
-    super("An older transaction holds a lock.");
-  }
-}
 
 export async function commit(context: Context, bytes: Uint8Array, call: Call): Promise<Bytes> {
   const request = decode(CommitRequestSchema, bytes);
@@ -55,12 +47,19 @@ export async function commit(context: Context, bytes: Uint8Array, call: Call): P
   if (selector !== "transaction") return commitMutations(context, database, request, undefined, call);
 
   const { transactions } = context;
-  const transaction = transactions.get(database, toBytes(value));
+  const transaction = await transactions.get(database, toBytes(value));
   try {
-    return await transactions.run(transaction, () => commitMutations(context, database, request, transaction, call));
-  } finally {
-    transactions.end(transaction);
+    const reply = await transactions.run(transaction, () =>
+      commitMutations(context, database, request, transaction, call),
+    );
+    await transactions.end(transaction, request.mutations.length > 0);
+    return reply;
+  } catch (error) {
+    const ending = transactions.end(transaction);
+    // A store that is away would keep the caller waiting a second time.
+    if (!(error instanceof StatusError && error.status === "UNAVAILABLE")) await ending;
     if (transaction.lostOn !== undefined) await transactions.backOff(transaction.lostOn);
+    throw error;
   }
 }
 
@@ -74,7 +73,10 @@ async function commitMutations(
   const transactional = request.mode !== Mode.NON_TRANSACTIONAL;
   const commitTime = (time: number): Bytes => (transactional ? bytesField(COMMIT_TIME, writeTime(time)) : "");
   // A transaction that writes nothing takes its place in the serial order at its snapshot, so it cannot conflict.
-  if (request.mutations.length === 0) return commitTime(transaction?.time ?? context.store.now());
+  if (request.mutations.length === 0) {
+    if (transaction?.isTorn) await withSnapshot(context.store, (snapshot) => validate(context, snapshot, transaction));
+    return commitTime(transaction?.time ?? context.store.now());
+  }
   if (transaction?.readOnly) throw invalidArgument("Cannot modify entities in a read-only transaction.");
 
   const mutations = await readMutations(request.mutations, database, context.rules, transactional, call);
@@ -107,52 +109,6 @@ async function commitMutations(
   return (
     reply + (indexUpdates > 0 ? varintField(INDEX_UPDATES, Math.min(indexUpdates, 2 ** 31 - 1)) : "") + commitTime(time)
   );
-}
-
-/** Validates and writes in one update of the store, as soon as no older transaction's lock is in the way. */
-async function writeInTurn(
-  context: Context,
-  database: Database,
-  mutations: readonly Mutation[],
-  transactional: boolean,
-  transaction: Transaction | undefined,
-  call: Call,
-): Promise<Written> {
-  const { rules, store, transactions, unapplied } = context;
-  const age = transaction?.age ?? transactions.newAge();
-  const attempt = async (batch: Batch): Promise<Written> => {
-    call.throwIfAbandoned();
-    if (transaction) {
-      const conflicts = await findConflicts(batch, transaction.reads);
-      if (conflicts.length > 0) transactions.abort(transaction, conflicts);
-      transactions.checkOpen(transaction);
-    }
-    const written = await writeMutations(context, batch, database, mutations, call);
-    if (rules.entityGroups && transactional) {
-      newGroups(
-        transaction?.reads.groups ?? new Map(),
-        written.outcomes.map(({ change }) => change.key),
-      );
-    }
-    if (transaction) transactions.checkOpen(transaction);
-    const holder = transactions.clearWayFor(written.changes, age, transaction);
-    if (holder) throw new Blocked(holder);
-    if (transaction) transaction.state = "committing";
-    unapplied.add(written.changes);
-    return written;
-  };
-
-  for (let deadline: number | undefined; ;) {
-    try {
-      return await store.update(attempt);
-    } catch (error) {
-      if (!(error instanceof Blocked)) throw error;
-      deadline ??= performance.now() + transactions.settings.lockTimeoutMs;
-      if (!(await transactions.waitFor(error.holder, transaction, deadline, call))) {
-        throw transactions.contention("Transaction lock timeout. ");
-      }
-    }
-  }
 }
 
 function resultOf(mutation: Mutation, { change, transformResults }: Outcome, time: number): Bytes {

@@ -39,17 +39,19 @@ export interface Written {
   readonly historyBytes: number;
 }
 
+/** `given` has the key of each mutation. Those that are incomplete get their ids here. */
 export async function writeMutations(
   context: Context,
   batch: Batch,
   database: Database,
   mutations: readonly Mutation[],
+  given: readonly Key[],
   call: Call,
 ): Promise<Written> {
   const { time } = batch;
-  const keys = mutations.every(({ key }) => key.complete)
-    ? mutations.map(({ key }) => key)
-    : await completeKeys(context, batch, database, mutations, call);
+  const keys = given.every(({ complete }) => complete)
+    ? given
+    : await completeKeys(context, batch, database, given, call);
   const records = await readRecords(batch, keys);
   const place = topLevel(database, context.rules);
   const outcomes: Outcome[] = [];
@@ -94,10 +96,9 @@ async function completeKeys(
   { idPolicy }: Context,
   batch: Batch,
   database: Database,
-  mutations: readonly Mutation[],
+  keys: readonly Key[],
   call: Call,
 ): Promise<Key[]> {
-  const keys = mutations.map(({ key }) => key);
   const taken = new Set(keys.filter(({ complete }) => complete).map(addressId));
   const incomplete = keys.filter(({ complete }) => !complete);
   const allocated = await allocateIds(batch, database, idPolicy, incomplete, call, taken);

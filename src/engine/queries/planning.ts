@@ -44,10 +44,9 @@ export async function planQuery(
           await context.indexes.noteUse(index, suffixLength);
         return outcome;
       }
-      await overcome(context, query.partition, outcome, call);
-    }
+      await view.refresh(() => overcome(context, query.partition, outcome, call));
+    } else await view.refresh();
     call.throwIfAbandoned();
-    await view.refresh();
   }
 }
 
@@ -60,8 +59,7 @@ export async function indexAllProperties(
   call: Call,
 ): Promise<void> {
   if ((await context.indexes.catalogue.of(view.snapshot, partition, kind)).hasBuiltIn()) return;
-  await overcome(context, partition, unbuiltBuiltIn(kind), call);
-  await view.refresh();
+  await view.refresh(() => overcome(context, partition, unbuiltBuiltIn(kind), call));
 }
 
 async function overcome(

@@ -70,7 +70,7 @@ export class QueryRun {
     const source = await openRows(plan, reading, { firstFrom, distinctColumns: query.distinctColumns, to });
     const walked = await walk(source, from, window, (rows) => take(rows, reading));
     const seenUntil = walked.end === "rows" ? to : walked.last === undefined ? from : walked.last + NEXT;
-    if (!isVirtual(query)) view.noteScan(plan.shape, { from, to: seenUntil });
+    if (!isVirtual(query)) view.noteScan(plan.shape, { from, to: seenUntil }, query.ancestor);
     return walked;
   }
 

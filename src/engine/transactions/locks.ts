@@ -12,10 +12,10 @@ import { LAST } from "../../data/ordering.js";
 import { versionOf, type EntityRecord } from "../../data/record.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Shape } from "../../query/shape.js";
-import { isOlder, type Age, type ScanRange, type Transaction } from "./transaction.js";
+import { isOlder, oldestFirst, type Age, type ScanRange, type Transaction } from "./transaction.js";
 import { isInScan } from "./validation.js";
 
-const HOT_MS = 2000;
+export const HOT_MS = 2000;
 const MAX_HOT_KEYS = 10_000;
 
 export interface LockedChange {
@@ -81,29 +81,25 @@ export class Locks {
   ahead(transaction: Transaction, ids: readonly Bytes[]): Transaction[] {
     const claimants = ids.flatMap((id) => [...this.#keys.on(id)]);
     const older = claimants.filter((other) => other.state === "committing" || isOlder(other.age, transaction.age));
-    return older.sort((a, b) => (isOlder(a.age, b.age) ? -1 : 1));
+    return oldestFirst(older);
   }
 
   /** The other open transactions that have read what a commit would change. */
   holdersOf(changes: readonly LockedChange[], age: Age, writer: Transaction | undefined): Set<Transaction> {
     const holders = new Set<Transaction>();
     const isRival = (other: Transaction): boolean => other !== writer && other.state === "open";
-    for (const { key, earlier } of this.#keys.isEmpty ? [] : changes) {
-      const id = addressId(key);
+    for (const change of this.#keys.isEmpty ? [] : changes) {
+      const id = addressId(change.key);
       for (const other of this.#keys.on(id)) {
         if (!isRival(other)) continue;
-        // One that read an older version is beaten already, and must not make the writer lose as well.
-        if (other.reads.keys.get(id)?.version === versionOf(earlier)) holders.add(other);
+        if (hasReadKey(other, change)) holders.add(other);
         if (writer?.reads.keys.has(id)) this.heat(id);
       }
     }
     for (const change of this.#kinds.isEmpty ? [] : changes) {
       const { partition, kind } = change.key;
       for (const other of [...this.#kinds.on(partition.id + kind), ...this.#kinds.on(partition.id)]) {
-        // A query that is still running holds off younger writers, but is no reason to abort its transaction.
-        const { runningScan, reads } = other;
-        const scans = runningScan && isOlder(other.age, age) ? [...reads.scans, runningScan] : reads.scans;
-        if (isRival(other) && scans.some((scan) => touches(change, scan))) holders.add(other);
+        if (isRival(other) && hasScanned(other, change, age)) holders.add(other);
       }
     }
     return holders;
@@ -122,6 +118,17 @@ export class Locks {
   forgetHeat(): void {
     this.#hot.clear();
   }
+}
+
+/** One that read an older version is beaten already, and must not make the writer lose as well. */
+export function hasReadKey({ reads }: Transaction, { key, earlier }: LockedChange): boolean {
+  return reads.keys.get(addressId(key))?.version === versionOf(earlier);
+}
+
+/** A query that is still running holds off younger writers, but is no reason to abort its transaction. */
+export function hasScanned({ runningScan, reads, age }: Transaction, change: LockedChange, writer: Age): boolean {
+  const scans = runningScan && isOlder(age, writer) ? [...reads.scans, runningScan] : reads.scans;
+  return scans.some((scan) => touches(change, scan));
 }
 
 function touches({ key, before, after }: LockedChange, scan: ScanRange): boolean {

@@ -11,6 +11,7 @@ export interface ScanRange extends Range {
 
 /** A range that a transaction has seen, as of `time`. */
 export interface ScanRead extends ScanRange {
+  readonly ancestor: Bytes | undefined;
   readonly time: number;
 }
 
@@ -39,6 +40,10 @@ export function isOlder(a: Age, b: Age): boolean {
   return a.born < b.born || (a.born === b.born && a.sequence < b.sequence);
 }
 
+export function oldestFirst(transactions: Transaction[]): Transaction[] {
+  return transactions.sort((a, b) => (isOlder(a.age, b.age) ? -1 : 1));
+}
+
 export class Transaction {
   readonly reads: ReadSet = { keys: new Map(), scans: [], groups: new Map() };
   /** While a query runs, all of its rows are locked. Only then is it known how far it read. */
@@ -47,6 +52,8 @@ export class Transaction {
   readonly turns = new Turns();
   /** `committing` has passed validation and waits for the disk. `aborted` has lost, but its client is yet to end it. */
   state: "open" | "committing" | "aborted" | "ended" = "open";
+  /** Whether calls on different servers have read at different times. Then even a commit without writes is validated. */
+  isTorn = false;
   /** What it failed validation over, if it did. */
   lostOn: Bytes | undefined = undefined;
   /** Infinity while one of its calls runs. */

@@ -1,0 +1,80 @@
+// Gets a commit its update of the store, and tries again for as long as something is in its way.
+import type { Database } from "../../data/partition.js";
+import type { Call } from "../../protocol/call.js";
+import type { Batch, Guards, Reader } from "../../store/store.js";
+import type { Context } from "../context.js";
+import { newGroups } from "../transactions/groups.js";
+import type { Transaction } from "../transactions/transaction.js";
+import { findConflicts } from "../transactions/validation.js";
+import { commitGuards, needsWholeStore } from "./guards.js";
+import type { Mutation } from "./mutation.js";
+import { writeMutations, type Written } from "./write.js";
+
+/** Abandons a batch, so that the commit can wait outside the store's turn. */
+class Blocked extends Error {
+  constructor(readonly holder: Transaction) {
+    super("An older transaction holds a lock.");
+  }
+}
+
+/** Abandons a batch whose offered ids cannot be used. */
+class Declined extends Error {}
+
+/** Throws ABORTED unless all that the transaction has read still holds. */
+export async function validate({ transactions }: Context, reader: Reader, transaction: Transaction): Promise<void> {
+  const conflicts = await findConflicts(reader, transaction.reads);
+  if (conflicts.length > 0) transactions.abort(transaction, conflicts);
+  transactions.checkOpen(transaction);
+}
+
+/** Validates and writes in one update of the store, as soon as no older transaction's lock is in the way. */
+export async function writeInTurn(
+  context: Context,
+  database: Database,
+  mutations: readonly Mutation[],
+  transactional: boolean,
+  transaction: Transaction | undefined,
+  call: Call,
+): Promise<Written> {
+  const { rules, store, transactions, unapplied, idLeases, idPolicy } = context;
+  const age = transaction?.age ?? transactions.newAge();
+  const given = mutations.map(({ key }) => key);
+  const isComplete = given.every(({ complete }) => complete);
+  let offer = isComplete || !idLeases ? undefined : await idLeases.offer(database, idPolicy, given);
+
+  const attempt = async (batch: Batch): Promise<Written> => {
+    call.throwIfAbandoned();
+    if (transaction) {
+      await transactions.confirm(batch, transaction);
+      await validate(context, batch, transaction);
+    }
+    if (offer && !(await offer.holds(batch))) throw new Declined();
+    const written = await writeMutations(context, batch, database, mutations, offer?.keys ?? given, call);
+    if (rules.entityGroups && transactional) {
+      newGroups(
+        transaction?.reads.groups ?? new Map(),
+        written.outcomes.map(({ change }) => change.key),
+      );
+    }
+    const holder = await transactions.clearWay(batch, written.changes, age, transaction);
+    if (holder) throw new Blocked(holder);
+    unapplied.add(written.changes);
+    return written;
+  };
+  const guards = (): Guards => commitGuards(context, offer?.keys ?? given, transaction, offer?.rows ?? []);
+
+  for (let deadline: number | undefined; ;) {
+    try {
+      const isGuarded = (isComplete || offer) && !needsWholeStore(transaction);
+      return await store.update(attempt, isGuarded ? guards : undefined);
+    } catch (error) {
+      if (error instanceof Declined) offer = undefined;
+      else if (!(error instanceof Blocked)) throw error;
+      else {
+        deadline ??= performance.now() + transactions.settings.lockTimeoutMs;
+        const isFree = await transactions.waitFor(error.holder, transaction, deadline, call);
+        if (!isFree) throw transactions.contention("Transaction lock timeout. ");
+      }
+    }
+  }
+}

@@ -1,0 +1,318 @@
+// Transactions as rows of a shared store, so that any server can take any of their calls. Each call reads its own copy.
+//
+// Locks are rows that list their holders. A waiter polls, and a younger holder that a commit passes over is not told:
+// it finds out when its own commit is validated.
+import { clearInterval, setInterval } from "node:timers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { addressId, type Address } from "../../../data/key.js";
+import { LAST } from "../../../data/ordering.js";
+import type { Rules } from "../../../data/rules.js";
+import { LOCKS_TABLE, TRANSACTIONS_TABLE } from "../../../index/tables.js";
+import type { Bytes } from "../../../protocol/bytes.js";
+import type { Call } from "../../../protocol/call.js";
+import { StatusError } from "../../../protocol/status.js";
+import type { Shape } from "../../../query/shape.js";
+import { type Batch, type Guards, pagesOf, type Reader, type Store, withSnapshot } from "../../../store/store.js";
+import { hasReadKey, hasScanned, HOT_MS, type LockedChange } from "../locks.js";
+import { type Age, isOlder, oldestFirst, type Transaction } from "../transaction.js";
+import { Transactions, type TransactionSettings } from "../transactions.js";
+import { mergeReads } from "./merge.js";
+import {
+  decodeLock,
+  decodeTransaction,
+  encodeTransaction,
+  type Filing,
+  filingOf,
+  kindLock,
+  lockRow,
+  readLocks,
+  readTransactions,
+  transactionRow,
+  writeLock,
+} from "./rows.js";
+
+const SWEEP_MS = 10_000;
+const [FIRST_POLL_MS, MAX_POLL_MS] = [2, 25];
+/** A call that adds nothing to a transaction notes that it is not idle only this often. */
+const TOUCH_MS = 1000;
+/** Half of what MongoDB takes in one document. */
+const MAX_ROW_BYTES = 8 * 1024 * 1024;
+
+/** What one call knows of its transaction's row, and has yet to write there. */
+interface Draft {
+  filing: Filing;
+  readonly claims: Set<Bytes>;
+  readonly fought: Set<Bytes>;
+}
+
+export class SharedTransactions extends Transactions {
+  /** As of the last sweep, with those that have begun and ended here since. */
+  count = 0;
+  readonly #drafts = new WeakMap<Transaction, Draft>();
+  readonly #sweeper = setInterval(() => void (this.#sweeping ??= this.#sweep()), SWEEP_MS).unref();
+  #sweeping: Promise<void> | undefined;
+
+  constructor(
+    rules: Rules,
+    settings: TransactionSettings,
+    private readonly store: Store,
+  ) {
+    super(rules, settings);
+  }
+
+  oldestTime(): number {
+    return this.store.now() - this.settings.lifetimeMs * 1000;
+  }
+
+  protected async add(transaction: Transaction, isReading: boolean): Promise<void> {
+    this.#track(transaction, filingOf(transaction, 0, new Set()));
+    if (!isReading) await this.#save(transaction);
+    this.count++;
+  }
+
+  protected async load(id: Bytes): Promise<Transaction | undefined> {
+    const [filed] = await this.#glance((reader) => readTransactions(reader, [id]));
+    return filed && this.#track(filed.transaction, filed.filing);
+  }
+
+  async run<T>(transaction: Transaction, work: () => Promise<T>): Promise<T> {
+    this.checkOpen(transaction);
+    return work();
+  }
+
+  async read<T>(transaction: Transaction, work: () => Promise<T>): Promise<T> {
+    this.checkOpen(transaction);
+    let result: T;
+    try {
+      result = await work();
+    } catch (error) {
+      if (transaction.state === "aborted") await this.discard(transaction);
+      throw error;
+    }
+    if (this.#hasNews(transaction)) await this.#save(transaction);
+    return result;
+  }
+
+  abort(transaction: Transaction, conflicts: readonly Bytes[] = []): void {
+    for (const id of conflicts) this.#draftOf(transaction).fought.add(id);
+    transaction.lostOn ??= conflicts[0];
+    transaction.state = "aborted";
+  }
+
+  protected async discard(transaction: Transaction): Promise<void> {
+    this.abort(transaction);
+    // The save ends by refusing the transaction, as it would any that is aborted.
+    if (this.#draftOf(transaction).filing.revision > 0) await this.#save(transaction).catch(() => {});
+  }
+
+  async end(transaction: Transaction, hasWritten = false): Promise<void> {
+    this.count = Math.max(this.count - 1, 0);
+    if (hasWritten || this.#draftOf(transaction).filing.revision === 0) return;
+    // If the store is away, a sweep removes it later.
+    await this.store
+      .update(
+        (batch) => this.#erase(batch, transaction),
+        () => this.guardsFor([], transaction),
+      )
+      .catch(() => {});
+  }
+
+  forgetAll(): void {
+    this.count = 0;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#sweeper);
+    await this.#sweeping;
+  }
+
+  /** A claim is written with the read that follows it, unless there is a queue to join. */
+  protected async claimKeys(transaction: Transaction, ids: readonly Bytes[]): Promise<Bytes[]> {
+    const unread = ids.filter((id) => !transaction.reads.keys.has(id));
+    for (const id of unread) this.#draftOf(transaction).claims.add(id);
+    const locks = await this.#glance((reader) => readLocks(reader, unread));
+    const hot = unread.filter((_, i) => locks[i]!.hotUntil > this.settings.nowMs());
+    if (hot.length > 0) await this.#save(transaction);
+    return hot;
+  }
+
+  protected async ahead({ age }: Transaction, ids: readonly Bytes[]): Promise<Transaction[]> {
+    const claimants = await withSnapshot(this.store, (snapshot) => this.#holders(snapshot, ids));
+    return oldestFirst(claimants.filter((other) => isOlder(other.age, age)));
+  }
+
+  protected claimRows(transaction: Transaction, { partition, kind }: Shape): void {
+    this.#draftOf(transaction).claims.add(kindLock(partition, kind));
+  }
+
+  async waitFor({ id }: Transaction, _: Transaction | undefined, deadline: number, call: Call): Promise<boolean> {
+    for (let pause = FIRST_POLL_MS; performance.now() < deadline; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
+      await call.waitFor(sleep(Math.min(pause, deadline - performance.now())));
+      const holder = await this.load(id);
+      if (!holder || !this.#isLive(holder)) return true;
+    }
+    return false;
+  }
+
+  guardsFor(keys: readonly (Address & { kind: string })[], writer: Transaction | undefined): Guards {
+    const rows = writer ? [transactionRow(writer.id), ...Array.from(this.#draftOf(writer).filing.claims, lockRow)] : [];
+    return { rows, peeks: this.#locksOn(keys).map(lockRow) };
+  }
+
+  /** A commit that is sent again must find that the first has ended the transaction, and not that it conflicts with it. */
+  async confirm(batch: Batch, writer: Transaction): Promise<void> {
+    const [stored] = await readTransactions(batch, [writer.id]);
+    this.checkOpen(stored?.transaction ?? { state: "ended" });
+    // It has read more meanwhile, which this commit's guards do not cover.
+    if (stored?.filing.revision !== this.#draftOf(writer).filing.revision) throw this.contention();
+  }
+
+  async clearWay(
+    batch: Batch,
+    changes: readonly LockedChange[],
+    age: Age,
+    writer: Transaction | undefined,
+  ): Promise<Transaction | undefined> {
+    const holders = await this.#holders(batch, this.#locksOn(changes.map(({ key }) => key)), writer);
+    const older = holders.find(
+      (other) =>
+        isOlder(other.age, age) &&
+        changes.some((change) => hasReadKey(other, change) || hasScanned(other, change, age)),
+    );
+    if (!older && writer) await this.#erase(batch, writer, new Set(changes.map(({ key }) => addressId(key))));
+    return older;
+  }
+
+  /** The names of the locks that a write to these keys has to look at. */
+  #locksOn(keys: readonly (Address & { kind: string })[]): Bytes[] {
+    if (!this.settings.pessimistic) return [];
+    return [
+      ...new Set(keys.flatMap((key) => [addressId(key), kindLock(key.partition, key.kind), kindLock(key.partition)])),
+    ];
+  }
+
+  /** The open transactions that these locks list. */
+  async #holders(reader: Reader, names: readonly Bytes[], but?: Transaction): Promise<Transaction[]> {
+    const ids = new Set((await readLocks(reader, names)).flatMap(({ holders }) => holders));
+    if (but) ids.delete(but.id);
+    const filed = await readTransactions(reader, [...ids]);
+    return filed.map(({ transaction }) => transaction).filter((transaction) => this.#isLive(transaction));
+  }
+
+  #isLive(transaction: Transaction): boolean {
+    return transaction.state === "open" && !this.hasExpired(transaction);
+  }
+
+  #hasNews(transaction: Transaction): boolean {
+    const { filing, claims } = this.#draftOf(transaction);
+    const now = filingOf(transaction, filing.revision, filing.claims);
+    const touchMs = Math.min(TOUCH_MS, (this.settings.idleTimeoutMs ?? Infinity) / 10);
+    return (
+      filing.revision === 0 ||
+      (["time", "scans", "reads"] as const).some((name) => now[name] !== filing[name]) ||
+      [...claims].some((name) => !filing.claims.has(name)) ||
+      this.settings.nowMs() - filing.idleSince > touchMs
+    );
+  }
+
+  /** Writes what the call has added. Throws if the transaction is not open after that. */
+  async #save(transaction: Transaction): Promise<void> {
+    const { id } = transaction;
+    const draft = this.#draftOf(transaction);
+    const { filing } = draft;
+    const names = [...draft.claims].filter((name) => !filing.claims.has(name));
+    const saved = await this.store.update(
+      async (batch) => {
+        const [stored] = await readTransactions(batch, [id]);
+        if (!stored && filing.revision > 0) this.checkOpen({ state: "ended" });
+        const merged = stored ? mergeReads(stored, { transaction, filing }) : transaction;
+        const now = (merged.idleSince = this.settings.nowMs());
+        const claims = new Set([...(stored?.filing.claims ?? []), ...names]);
+        const next = filingOf(merged, (stored?.filing.revision ?? 0) + 1, claims);
+        const row = encodeTransaction({ transaction: merged, filing: next });
+        if (row.length > MAX_ROW_BYTES) {
+          throw new StatusError(
+            "RESOURCE_EXHAUSTED",
+            "The transaction has read too much. Split it, or make it read-only.",
+          );
+        }
+        batch.put(TRANSACTIONS_TABLE, id, row);
+        (await readLocks(batch, names)).forEach(({ holders, hotUntil }, i) =>
+          writeLock(batch, names[i]!, { holders: [...new Set([...holders, id])], hotUntil }, now),
+        );
+        return { state: merged.state, next, isAlone: (stored?.filing.revision ?? 0) === filing.revision };
+      },
+      () => ({ rows: [transactionRow(id), ...names.map(lockRow)] }),
+    );
+    // A revision that is not the stored one tells a later save that another call has been in between.
+    draft.filing = filingOf(transaction, saved.isAlone ? saved.next.revision : filing.revision, saved.next.claims);
+    this.checkOpen(saved);
+  }
+
+  /** A key becomes hot if the transaction lost over it, or has `changed` it while others have claims on it. */
+  async #erase(batch: Batch, transaction: Transaction, changed?: ReadonlySet<Bytes>): Promise<void> {
+    const { filing, fought } = this.#draftOf(transaction);
+    const names = [...filing.claims];
+    const now = this.settings.nowMs();
+    batch.delete(TRANSACTIONS_TABLE, transaction.id);
+    (await readLocks(batch, names)).forEach((lock, i) => {
+      const name = names[i]!;
+      const holders = lock.holders.filter((id) => id !== transaction.id);
+      const isFought = fought.has(name) || (holders.length > 0 && changed?.has(name));
+      writeLock(batch, name, { holders, hotUntil: isFought ? now + HOT_MS : lock.hotUntil }, now);
+    });
+  }
+
+  /** Removes the transactions that have expired, and then what is left of locks. A failure leaves that to the next sweep. */
+  async #sweep(): Promise<void> {
+    const [expired, names]: [Transaction[], Bytes[]] = [[], []];
+    const everything = { from: "", to: LAST };
+    try {
+      await withSnapshot(this.store, async (snapshot) => {
+        const open = new Set<Bytes>();
+        for await (const rows of pagesOf(snapshot, TRANSACTIONS_TABLE, everything)) {
+          for (const { transaction, filing } of rows.map(({ key, value }) => decodeTransaction(key, value))) {
+            open.add(transaction.id);
+            if (this.hasExpired(transaction)) expired.push(this.#track(transaction, filing));
+          }
+        }
+        this.count = open.size;
+        for await (const rows of pagesOf(snapshot, LOCKS_TABLE, everything)) {
+          for (const { key, value } of rows) if (!decodeLock(value).holders.some((id) => open.has(id))) names.push(key);
+        }
+      });
+      await Promise.all([
+        ...expired.map((transaction) => this.end(transaction)),
+        ...names.map((name) => this.#prune(name)),
+      ]);
+    } catch {
+      // Calls report that the store is away.
+    }
+    this.#sweeping = undefined;
+  }
+
+  #prune(name: Bytes): Promise<void> {
+    return this.store.update(
+      async (batch) => {
+        const [{ hotUntil, holders: listed } = { hotUntil: 0, holders: [] }] = await readLocks(batch, [name]);
+        const holders = (await readTransactions(batch, listed)).map(({ transaction }) => transaction.id);
+        writeLock(batch, name, { holders, hotUntil }, this.settings.nowMs());
+      },
+      () => ({ rows: [lockRow(name)] }),
+    );
+  }
+
+  async #glance<T>(read: (reader: Reader) => Promise<T>): Promise<T> {
+    const snapshot = await this.store.glance();
+    return read(snapshot).finally(() => snapshot.close());
+  }
+
+  #track(transaction: Transaction, filing: Filing): Transaction {
+    this.#drafts.set(transaction, { filing, claims: new Set(), fought: new Set() });
+    return transaction;
+  }
+
+  #draftOf(transaction: Transaction): Draft {
+    return this.#drafts.get(transaction)!;
+  }
+}
