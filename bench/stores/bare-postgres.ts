@@ -5,8 +5,8 @@ import type { Bare } from "./bare.js";
 
 /** One connection, and one prepared statement for each call. */
 export async function openBarePostgres(url: string): Promise<Bare> {
-  const { connectionString, schema } = targetOf(url);
-  const client = new pg.Client(connectionString);
+  const { config, schema } = targetOf(url);
+  const client = new pg.Client(config);
   await client.connect();
   const table = `${pg.escapeIdentifier(schema)}.rows`;
   await client.query(`create schema ${pg.escapeIdentifier(schema)};

@@ -1,3 +1,4 @@
+import type { ClientConfig } from "pg";
 import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf, SetupError } from "../../protocol/status.js";
 import { storeName } from "../location.js";
@@ -5,15 +6,15 @@ import type { Backend, Claims, Span, Transaction, View } from "../shared/backend
 import { codeOf, Connections } from "./connections.js";
 import { Schema } from "./schema.js";
 import { Statements } from "./statements.js";
-import { PostgresTransaction } from "./transaction.js";
+import { ABANDONED_MS, PostgresTransaction } from "./transaction.js";
 import { targetOf } from "./url.js";
 import { glance, Views } from "./views.js";
 
 const CONCURRENCY = 4;
-/** Reads cannot take the connections that writes need, nor exports those of calls. */
-const MAX_CONNECTIONS = { writes: 2 * CONCURRENCY + 2, reads: 3 * CONCURRENCY, pins: 4 };
+/** Each use has connections of its own, so that none can starve another. */
+const MAX_CONNECTIONS = { writes: 2 * CONCURRENCY + 2, glance: CONCURRENCY, call: 3 * CONCURRENCY, pin: 4 };
 /** After this long without a read, a call's snapshot is taken to be a frozen server's. It would hold up vacuuming. */
-const IDLE_SNAPSHOT_MS = 300_000;
+const ABANDONED_SNAPSHOT_MS = 300_000;
 
 const TRIM_INTERVAL_MICROS = 5e6;
 /** A time is committed at most about this long after a later one. */
@@ -22,9 +23,9 @@ const TRIM_OVERLAP_MICROS = 60e6;
 const LOCK_TABLE_FULL = "53200";
 
 export async function openPostgres(url: string): Promise<Backend> {
-  const { connectionString, schema: schemaName } = targetOf(url);
+  const { config, schema: schemaName } = targetOf(url);
   const schema = new Schema(schemaName);
-  const backend = new PostgresBackend(connectionString, new Statements(schema));
+  const backend = new PostgresBackend(config, new Statements(schema));
   try {
     const connection = await backend.writes.take();
     await schema.setUp(connection, storeName(url));
@@ -43,21 +44,23 @@ class PostgresBackend implements Backend {
   readonly seekCost = 128;
   readonly concurrency = CONCURRENCY;
   readonly writes: Connections;
-  readonly #reads: Connections;
-  readonly #pins: Connections;
+  readonly #reads: Record<Span, Connections>;
   readonly #views: Record<"call" | "pin", Views>;
   #trimmedAt = 0;
 
   constructor(
-    connectionString: string,
+    config: ClientConfig,
     private readonly sql: Statements,
   ) {
-    this.writes = new Connections(connectionString, MAX_CONNECTIONS.writes);
-    this.#reads = new Connections(connectionString, MAX_CONNECTIONS.reads);
-    this.#pins = new Connections(connectionString, MAX_CONNECTIONS.pins);
+    this.writes = new Connections(config, MAX_CONNECTIONS.writes, ABANDONED_MS);
+    this.#reads = {
+      glance: new Connections(config, MAX_CONNECTIONS.glance),
+      call: new Connections(config, MAX_CONNECTIONS.call, ABANDONED_SNAPSHOT_MS),
+      pin: new Connections(config, MAX_CONNECTIONS.pin),
+    };
     this.#views = {
-      call: new Views(this.#reads, sql, CONCURRENCY + 2, Infinity, IDLE_SNAPSHOT_MS),
-      pin: new Views(this.#pins, sql, Infinity, Infinity, 0),
+      call: new Views(this.#reads.call, sql, CONCURRENCY),
+      pin: new Views(this.#reads.pin, sql, Infinity),
     };
   }
 
@@ -67,7 +70,7 @@ class PostgresBackend implements Backend {
   }
 
   view(span: Span): View {
-    return span === "glance" ? glance(this.#reads, this.sql) : this.#views[span].open();
+    return span === "glance" ? glance(this.#reads.glance, this.sql) : this.#views[span].open();
   }
 
   async begin(claims: Claims | undefined, ahead: readonly Bytes[]): Promise<Transaction> {
@@ -89,7 +92,7 @@ class PostgresBackend implements Backend {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.writes, this.#reads, this.#pins].map((connections) => connections.close()));
+    await Promise.all([this.writes, ...Object.values(this.#reads)].map((connections) => connections.close()));
   }
 
   /** Only the greatest time matters. The others go now and then, and none is looked for twice for long. */

@@ -7,13 +7,9 @@ const CONNECT_MS = 5000;
 const SILENCE_MS = 8000;
 const IDLE_MS = 60_000;
 
-/** The database ends a transaction that is idle for this long, which frees what a frozen server holds. */
-export const ABANDONED_MS = 5000;
-
 const SETTINGS = {
   lock_timeout: 3000,
   statement_timeout: 6000,
-  idle_in_transaction_session_timeout: ABANDONED_MS,
   tcp_keepalives_idle: 30,
   tcp_keepalives_interval: 10,
   tcp_keepalives_count: 3,
@@ -28,13 +24,13 @@ const SETTINGS = {
   jit: "off",
 };
 
-const SET_UP: Statement = {
+const setUp = (abandonedMs: number): Statement => ({
   text: `select pg_is_in_recovery(),
     case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', false) end,
-    ${Object.entries(SETTINGS)
+    ${Object.entries({ ...SETTINGS, idle_in_transaction_session_timeout: abandonedMs })
       .map(([name, value]) => `set_config('${name}', '${value}', false)`)
       .join(", ")}`,
-};
+});
 
 /** A lock timeout, a deadlock and a statement timeout. */
 const CONFLICT_CODES: readonly unknown[] = ["55P03", "40P01", "57014"];
@@ -138,9 +134,14 @@ export class Connections {
   readonly #onLoan = new Set<Connection>();
   readonly #setUp = new WeakSet<pg.PoolClient>();
 
-  constructor(connectionString: string, max: number) {
+  /** The database ends a transaction that is idle for `abandonedMs`, unless that is 0. */
+  constructor(
+    config: pg.ClientConfig,
+    max: number,
+    private readonly abandonedMs = 0,
+  ) {
     this.#pool = new pg.Pool({
-      connectionString,
+      ...config,
       max,
       pipeline: true,
       keepAlive: true,
@@ -163,7 +164,7 @@ export class Connections {
     const connection = new Connection(client, this.#onLoan);
     if (this.#pool.ending) connection.fail(new Error("the store is closed"));
     if (this.#setUp.has(client)) return connection;
-    const [settings] = await connection.run(SET_UP);
+    const [settings] = await connection.run(setUp(this.abandonedMs));
     if (settings![0] === "t") connection.fail(new Error("it is a standby, and Kindred needs the primary"));
     if (connection.failure) throw connection.failure;
     this.#setUp.add(client);

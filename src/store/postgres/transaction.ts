@@ -3,9 +3,11 @@ import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf } from "../../protocol/status.js";
 import type { Changes, Claims, Transaction } from "../shared/backend.js";
 import type { Range, Row, ScanOptions } from "../store.js";
-import { ABANDONED_MS, codeOf, type Connection } from "./connections.js";
+import { codeOf, type Connection } from "./connections.js";
 import { gotOf, rowsOf, type Statements } from "./statements.js";
 
+/** The database ends a transaction that is idle for this long, which frees what a frozen server holds. */
+export const ABANDONED_MS = 5000;
 const CLEARING_MS = 600_000;
 
 export class PostgresTransaction implements Transaction {

@@ -1,12 +1,14 @@
-import { SetupError } from "../../protocol/status.js";
+import type { ClientConfig } from "pg";
+import { parseIntoClientConfig } from "pg-connection-string";
+import { messageOf, SetupError } from "../../protocol/status.js";
 
 const DEFAULT_SCHEMA = "kindred";
 /** PostgreSQL would cut a longer name short, and so take two names for one. */
 const MAX_NAME_BYTES = 63;
 
 export interface Target {
-  /** For the driver. It may hold a password. */
-  readonly connectionString: string;
+  /** It may hold a password. */
+  readonly config: ClientConfig;
   readonly schema: string;
 }
 
@@ -15,11 +17,19 @@ export function targetOf(url: string): Target {
   if (/\/\/[^/?#]*[/?#].*@|#/s.test(url)) {
     throw new SetupError("In the store's URL, write @ / ? # within a name or password as %40 %2F %3F %23.");
   }
-  const query = url.indexOf("?");
-  const schema = new URLSearchParams(query < 0 ? "" : url.slice(query)).get("schema") ?? DEFAULT_SCHEMA;
+  const { schema = DEFAULT_SCHEMA, ...config } = parse(url);
   if (schema === "" || schema.includes("\0") || Buffer.byteLength(schema) > MAX_NAME_BYTES) {
     throw new SetupError(`The schema in the store's URL needs a name of 1 to ${MAX_NAME_BYTES} bytes.`);
   }
-  // This gives sslmode the meaning that it has for psql, for which hosting services write their URLs.
-  return { connectionString: `${url}${query < 0 ? "?" : "&"}uselibpqcompat=true`, schema };
+  return { config, schema };
+}
+
+/** Also reads the certificates that the URL names. */
+function parse(url: string): ClientConfig & { schema?: string } {
+  try {
+    // This gives sslmode the meaning that it has for psql, for which hosting services write their URLs.
+    return parseIntoClientConfig(`${url}${url.includes("?") ? "&" : "?"}uselibpqcompat=true`);
+  } catch (error) {
+    throw new SetupError(`Cannot use the store's URL: ${messageOf(error)}`);
+  }
 }

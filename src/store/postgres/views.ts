@@ -13,17 +13,13 @@ class Reading {
   constructor(
     private readonly connection: Connection,
     private readonly sql: Statements,
-    private readonly idleMs: number,
     /** Each view calls this once. */
     readonly leave: () => void,
   ) {}
 
   async get(keys: readonly Bytes[], maxBytes: number): Promise<(Bytes | undefined)[]> {
     const statements = [this.sql.get(keys, maxBytes)];
-    if (!this.#hasBegun) {
-      const idle = `set local idle_in_transaction_session_timeout = ${this.idleMs}`;
-      statements.unshift({ text: `begin isolation level repeatable read read only; ${idle}` });
-    }
+    if (!this.#hasBegun) statements.unshift({ text: "begin isolation level repeatable read read only" });
     this.#hasBegun = true;
     const { latest, values } = gotOf(await this.connection.run(...statements), keys.length);
     this.latest = latest;
@@ -41,19 +37,19 @@ class Reading {
 export class Views {
   readonly #readings: Convoy<void, Reading>;
 
-  /** Past `width` open transactions, views wait a moment for one to end. They may be waiting for each other, so no more. */
-  constructor(connections: Connections, sql: Statements, width: number, maxWidth: number, idleMs: number) {
+  /** Past `width` open transactions, views wait for one to end. That may be waiting for them, so only for a moment. */
+  constructor(connections: Connections, sql: Statements, width: number) {
     this.#readings = new Convoy(
       async (load) => {
         const connection = await connections.take();
         await new Promise<void>((end) => {
           let open = load.length;
-          const reading = new Reading(connection, sql, idleMs, () => --open === 0 && end());
+          const reading = new Reading(connection, sql, () => --open === 0 && end());
           for (const ticket of load) ticket.resolve(reading);
         });
         await connection.rollBack();
       },
-      { width, maxWidth },
+      { width, maxWidth: Infinity },
     );
   }
 

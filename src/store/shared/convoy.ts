@@ -1,10 +1,10 @@
-/** How long items wait behind loads that are under way, before those are taken to be stuck. */
-const STUCK_MS = 50;
+/** Items do not wait behind loads that have all been under way for this long. */
+const SLOW_MS = 50;
 
 export interface ConvoyLimits<T> {
   /** How many loads may be under way at once. */
   readonly width: number;
-  /** How many, while none of them is ending. */
+  /** How many, if all the others are slow. */
   readonly maxWidth?: number;
   /** What part of a load an item takes, from 0 to 1. */
   readonly share?: (item: T) => number;
@@ -22,9 +22,10 @@ export interface Ticket<T, R> {
  */
 export class Convoy<T, R> {
   readonly #waiting: Ticket<T, R>[] = [];
-  #underWay = 0;
+  /** When each load that is under way left, in order. */
+  readonly #departures: number[] = [];
   #isDue = false;
-  #stuck: NodeJS.Timeout | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   /** `carry` settles the tickets. If it throws, that rejects those which it has not settled. */
   constructor(
@@ -45,18 +46,18 @@ export class Convoy<T, R> {
     this.#isDue = true;
     process.nextTick(() => {
       this.#isDue = false;
-      this.#dispatch(this.limits.width);
+      this.#dispatch();
     });
   }
 
-  #dispatch(room: number): void {
+  #dispatch(): void {
     const { width, maxWidth = width } = this.limits;
-    while (this.#waiting.length > 0 && this.#underWay < room) void this.#send(this.#nextLoad());
-    if (this.#waiting.length === 0 || this.#underWay >= maxWidth) return;
-    this.#stuck ??= setTimeout(() => {
-      this.#stuck = undefined;
-      this.#dispatch(this.#underWay + 1);
-    }, STUCK_MS);
+    clearTimeout(this.#timer);
+    while (this.#waiting.length > 0 && this.#departures.length < maxWidth) {
+      const wait = this.#departures.length < width ? 0 : this.#departures.at(-1)! + SLOW_MS - performance.now();
+      if (wait > 0) return void (this.#timer = setTimeout(() => this.#dispatch(), wait));
+      void this.#send(this.#nextLoad());
+    }
   }
 
   #nextLoad(): Ticket<T, R>[] {
@@ -67,15 +68,14 @@ export class Convoy<T, R> {
   }
 
   async #send(load: readonly Ticket<T, R>[]): Promise<void> {
-    clearTimeout(this.#stuck);
-    this.#stuck = undefined;
-    this.#underWay++;
+    const departure = performance.now();
+    this.#departures.push(departure);
     try {
       await this.carry(load);
     } catch (error) {
       for (const ticket of load) ticket.reject(error);
     }
-    this.#underWay--;
+    this.#departures.splice(this.#departures.indexOf(departure), 1);
     this.#dispatchSoon();
   }
 }
