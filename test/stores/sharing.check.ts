@@ -77,12 +77,14 @@ describe.each(SHARED_STORES)("servers that share %s", (name) => {
     expect(new Set([...done.map(({ time }) => time), ...together]).size).toBe(720);
   });
 
-  test("concurrent updates in different lanes get different times when the clock is behind", async () => {
+  test("concurrent updates in different lanes get different, later times when the clock is behind", async () => {
     const [a, b] = await openTwo();
-    (await a.snapshot(a.now() + 3600e6)).close();
+    const ahead = a.now() + 3600e6;
+    (await a.snapshot(ahead)).close();
     const finish = await holdOpen(a, rows("x"));
     const overtaking = await write(b, "y", "1");
     expect(await finish()).not.toBe(overtaking);
+    expect(overtaking).toBeGreaterThan(ahead);
     expect(await write(b, "z", "1")).toBeGreaterThan(overtaking);
   });
 
