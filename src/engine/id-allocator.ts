@@ -3,7 +3,6 @@ import type { Key } from "../data/key.js";
 import { decodeInteger } from "../data/ordering.js";
 import type { Database } from "../data/partition.js";
 import { IDS_TABLE, RESERVED_IDS_TABLE } from "../index/tables.js";
-import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { invalidArgument } from "../protocol/status.js";
 import { getOne, withSnapshot, type Batch } from "../store/store.js";
@@ -36,10 +35,9 @@ export class IdAllocator {
   /** The next `size` sequential ids in a row among which none is reserved. */
   takeRange(database: Database, size: number, call: Call): Promise<IdRange> {
     return this.#advance(database, async (batch, given) => {
-      const rowOf = (id: number): Bytes => reservedKey(database.id, id);
       for (;;) {
         checkSequential(given + size);
-        const range = { from: rowOf(given + 1), to: rowOf(given + size + 1) };
+        const range = { from: reservedKey(database.id, given + 1), to: reservedKey(database.id, given + size + 1) };
         const [reserved] = await batch.scan(RESERVED_IDS_TABLE, range, 1, { reverse: true, keysOnly: true });
         if (!reserved) return { first: given + 1, last: given + size };
         given = decodeInteger(reserved.key, database.id.length);

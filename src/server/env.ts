@@ -8,6 +8,3 @@ export function emulatorEnv(hostPort: string, project?: string, tls = false): Re
     ...(project && { DATASTORE_PROJECT_ID: project }),
   };
 }
-
-/** The project of those who name none. */
-export const DEFAULT_PROJECT = "demo";

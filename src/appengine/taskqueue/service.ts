@@ -50,8 +50,7 @@ export function taskqueueService(loadTasks: () => Promise<Tasks>, transactions: 
       Delete: method(DeleteRequestSchema, async ({ queue, name: names }, caller) => {
         const queues = await queuesOf(caller, names.length);
         await queues.getQueue(queue);
-        const code: ErrorCode[] = [];
-        for (const name of names) code.push(await deleteTask(queues, queue, name));
+        const code = await inTurn(names, caller, (name) => deleteTask(queues, queue, name));
         return encode(DeleteResponseSchema, { code });
       }),
       PurgeQueue: method(PurgeQueueRequestSchema, async ({ queue }, caller) => {
@@ -60,8 +59,7 @@ export function taskqueueService(loadTasks: () => Promise<Tasks>, transactions: 
       }),
       FetchQueueStats: method(FetchQueueStatsRequestSchema, async ({ queue: names }, caller) => {
         const queues = await queuesOf(caller, 0);
-        const stats = [];
-        for (const name of names) stats.push(await statisticsOf(queues, name));
+        const stats = await inTurn(names, caller, (name) => statisticsOf(queues, name));
         return encode(FetchQueueStatsResponseSchema, { stats });
       }),
       QueryAndOwnTasks: leasing,
@@ -71,6 +69,15 @@ export function taskqueueService(loadTasks: () => Promise<Tasks>, transactions: 
 }
 
 const chosenName = ({ named, name }: Task): string | undefined => (named ? undefined : name);
+
+async function inTurn<T>(names: readonly string[], { call }: Caller, work: (name: string) => Promise<T>): Promise<T[]> {
+  const results: T[] = [];
+  for (const name of names) {
+    if (call.isPauseDue()) await call.pause();
+    results.push(await work(name));
+  }
+  return results;
+}
 
 async function deleteTask(queues: TaskQueues, queue: string, name: string): Promise<ErrorCode> {
   try {

@@ -1,5 +1,5 @@
+import { DEFAULT_PROJECT } from "../../client/project.js";
 import { messageOf, SetupError } from "../../protocol/status.js";
-import { DEFAULT_PROJECT } from "../../server/env.js";
 import type { KindredCommand } from "../command.js";
 import { type Env, envFileIn, lastStartFile } from "../env-file.js";
 import { appEngineEnvOptions } from "../flags/appengine-flags.js";

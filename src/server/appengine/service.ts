@@ -1,9 +1,9 @@
 // The route of App Engine's own API. Nothing behind it is loaded until an app calls.
 import type { Cache } from "../../cache/cache.js";
+import { DEFAULT_PROJECT } from "../../client/project.js";
 import { wallMicros } from "../../protocol/clock.js";
 import { SetupError } from "../../protocol/status.js";
 import type { Access } from "../access.js";
-import { DEFAULT_PROJECT } from "../env.js";
 import type { Instance } from "../instance.js";
 import type { ServerOptions } from "../options.js";
 import type { Route, Service } from "../router.js";
