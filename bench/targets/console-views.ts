@@ -10,20 +10,24 @@ export interface ViewRequest {
 export const PAGE_SIZE = 50;
 
 /** The list of kinds comes first. The first page of a kind takes all of those requests, and one more. */
-export function consoleViews(projectId: string, kind: string): Record<"kinds" | "firstPage", ViewRequest[]> {
-  const names = (level: string, project: string, limit: number): ViewRequest => ({
-    path: `${level}?project=${project}&database=&namespace=&search=&limit=${limit}`,
+export function consoleViews(
+  projectId: string,
+  namespaceId: string,
+  kind: string,
+): Record<"kinds" | "firstPage", ViewRequest[]> {
+  const names = (level: string, [project, namespace]: readonly string[], limit: number): ViewRequest => ({
+    path: `${level}?project=${project}&database=&namespace=${namespace}&search=&limit=${limit}`,
   });
   const kinds = [
     { path: "server" },
-    names("projects", "", 100),
-    names("kinds", projectId, 1),
-    names("kinds", projectId, 200),
+    names("projects", ["", ""], 100),
+    names("kinds", [projectId, namespaceId], 1),
+    names("kinds", [projectId, namespaceId], 200),
   ];
   const request = {
     projectId,
     databaseId: "",
-    partitionId: { projectId, databaseId: "", namespaceId: "" },
+    partitionId: { projectId, databaseId: "", namespaceId },
     query: { kind: [{ name: kind }] },
     explainOptions: { analyze: true },
   };

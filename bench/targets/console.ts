@@ -1,19 +1,18 @@
 // The console's first views must not slow down as the data grows.
 import type { Names, Page } from "../../src/server/console/api.js";
-import { PROJECT } from "../client/client.js";
 import { Refusal } from "../failure.js";
 import type { Entrant } from "../load/compare.js";
 import { putItems } from "../load/data.js";
 import { sharing, type Operation } from "../load/workload.js";
 import { Dataset } from "../model/dataset.js";
 import { expectSame } from "../model/expect.js";
-import { KIND } from "../model/item.js";
+import { KIND, PARTITION } from "../model/item.js";
 import { kindred } from "../servers/contenders.js";
 import { withServers, type Server } from "../servers/server.js";
 import { consoleViews, PAGE_SIZE, type ViewRequest } from "./console-views.js";
 import { comparePair, judge, type Finding, type Target } from "./finding.js";
 
-const { kinds, firstPage } = consoleViews(PROJECT, KIND);
+const { kinds, firstPage } = consoleViews(PARTITION.projectId, PARTITION.namespaceId, KIND);
 const VIEWS = { "the list of kinds": kinds, "the first page of a kind": firstPage };
 
 /** Makes the view's requests one after another. */

@@ -15,7 +15,9 @@ import { FIRST_KIND, sampleEntities } from "./sample.js";
 import { environmentFor, snippetsFor } from "./snippets.js";
 
 export function Welcome({ partition, onCreate }: { partition: Partition; onCreate: () => void }): VNode {
-  const snippets = snippetsFor(partition.projectId, hasToken());
+  // A link can name any project, and these lines get pasted into a shell.
+  const project = /^[a-z\d.:-]+$/.test(partition.projectId) ? partition.projectId : "demo";
+  const snippets = snippetsFor(project, hasToken());
   const names = Object.keys(snippets);
   const [client, setClient] = useState(names[0]!);
   return (
@@ -39,7 +41,7 @@ export function Welcome({ partition, onCreate }: { partition: Partition; onCreat
       <section class="card stack">
         <h2>Connect your application</h2>
         <p class="muted">Google’s clients need no change to your code, only these variables.</p>
-        <Code code={environmentFor(partition.projectId)} name="variables" />
+        <Code code={environmentFor(project)} name="variables" />
         {(hasToken() || location.protocol === "https:") && (
           <Note tone="info">
             With these variables Google’s clients use neither a token nor TLS. For this server, give them an endpoint

@@ -24,6 +24,12 @@ test("an empty server says how to connect, and offers sample data", async () => 
   expect(page.url()).toContain("?project=shop&kind=Product");
 });
 
+test("a link cannot put a command into the lines that are offered for a shell", async () => {
+  const { page, field } = await openConsole();
+  await page.goto(dataAt({ project: "demo; echo hello" }));
+  expect(await field("variables").textContent()).toMatch(/PROJECT_ID=demo\n.*PROJECT=demo$/);
+});
+
 test("the welcome gives way to the first entity that is written", async () => {
   const { db, page, see } = await openConsole();
   await page.goto("./");

@@ -111,7 +111,7 @@ test("the benchmark makes the requests that the first view makes", async () => {
   });
   await page.goto("./");
   await keysIn(page).toEqual(["1"]);
-  expect(made).toEqual(new Set(consoleViews("demo", "Item").firstPage.map((request) => JSON.stringify(request))));
+  expect(made).toEqual(new Set(consoleViews("demo", "", "Item").firstPage.map((request) => JSON.stringify(request))));
 });
 
 test.each([

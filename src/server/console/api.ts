@@ -50,7 +50,7 @@ export interface Entity {
 export interface ServerInfo {
   readonly mode: "current" | "classic";
   readonly durable: boolean;
-  readonly requireIndexes: boolean;
+
   /** That of `--project`. */
   readonly project?: string;
 }

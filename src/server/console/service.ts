@@ -16,8 +16,8 @@ const TASK = `${QUEUE}/tasks/(?<task>[^/:]+)`;
 export function consoleService(instance: Instance, options: SettledOptions): Service {
   const { engine, tasks } = instance;
   const rules = rulesFor(options);
-  const { project, requireIndexes = false } = options;
-  const info: ServerInfo = { mode: rules.name, durable: engine.durable, requireIndexes, project };
+
+  const info: ServerInfo = { mode: rules.name, durable: engine.durable, project: options.project };
 
   const api = (verb: string, path: string, name: keyof typeof HANDLERS): Route =>
     ownRoute(verb, `console/${path}`, async (body, request) => {
