@@ -16,7 +16,9 @@ export async function openBarePostgres(url: string): Promise<Bare> {
     (await client.query<{ key: Buffer; value: Buffer }>({ name, text, values })).rows;
   return {
     async get(keys) {
-      const rows = await run("get", `select value from ${table} where key = any($1)`, keys.map(toBuffer));
+      const rows = await (keys.length === 1
+        ? run("get one", `select value from ${table} where key = $1`, toBuffer(keys[0]!))
+        : run("get", `select value from ${table} where key = any($1)`, keys.map(toBuffer)));
       return rows.map(({ value }) => toBytes(value));
     },
     async scan({ from, to }, limit, reverse) {

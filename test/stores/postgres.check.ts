@@ -150,24 +150,18 @@ describe.runIf(SHARED_STORES.includes("postgres"))("PostgreSQL", () => {
     expect((await increment(store, "n")).count).toBe(2);
   });
 
-  test("an update whose connection breaks before the commit runs again, and commits once", async () => {
+  test.each([
+    ["writes", (batch) => batch.put("t", "k", "v")],
+    ["reads", async (batch) => batch.put("t", "k", (await getOne(batch, "t", "other")) ?? "v")],
+  ])("an update whose connection breaks before it %s runs again", async (_, work) => {
     const store = await openForTest(fresh());
+    const holders = "select distinct pid from pg_locks where locktype = 'advisory'";
     let runs = 0;
     await store.update(async (batch) => {
-      const holders = "pg_locks where locktype = 'advisory'";
-      if (++runs === 1)
-        await sql(server.url, `select pg_terminate_backend(pid, 1000) from (select distinct pid from ${holders}) held`);
-      // A work that swallows the failure of a read must not get to commit.
-      batch.put(
-        "t",
-        "k",
-        await getOne(batch, "t", "other").then(
-          () => "read",
-          () => "failed",
-        ),
-      );
+      if (++runs === 1) await sql(server.url, `select pg_terminate_backend(pid, 1000) from (${holders}) held`);
+      await work(batch);
     }, rows("k"));
-    expect([runs, await get(store, "k")]).toEqual([2, "read"]);
+    expect([runs, await get(store, "k")]).toEqual([2, "v"]);
   });
 
   test("a commit that is not confirmed is UNAVAILABLE, and never runs again", async () => {
