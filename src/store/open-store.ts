@@ -7,11 +7,14 @@ import type { Backend } from "./shared/backend.js";
 import type { Store } from "./store.js";
 
 const postgres = async (url: string): Promise<Backend> => (await import("./postgres/backend.js")).openPostgres(url);
+const mongo = async (url: string): Promise<Backend> => (await import("./mongo/backend.js")).openMongo(url);
 
 /** By the scheme of the URL. */
 const BACKENDS = new Map([
   ["postgres", postgres],
   ["postgresql", postgres],
+  ["mongodb", mongo],
+  ["mongodb+srv", mongo],
 ]);
 
 /**

@@ -1,8 +1,9 @@
 // The databases that the tests of shared stores run on. Each has a `name`, a `start()` that gives `{ url, stop }`, and a
 // `fresh(url)` that gives the URL of an empty store there.
+import { mongo } from "./mongo.js";
 import { postgres } from "./postgres.js";
 
-const ALL = [postgres];
+const ALL = [postgres, mongo];
 const wanted = process.env.KINDRED_STORES?.split(",") ?? ALL.map(({ name }) => name);
 
 export const DATABASES = wanted.map((name) => {
