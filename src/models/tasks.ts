@@ -109,7 +109,8 @@ function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () =>
   const { queue, name, retry, deadlineSeconds, eta: date, delaySeconds } = options;
   if (date !== undefined && delaySeconds !== undefined)
     throw invalidArgument("Give a task an eta or a delay, not both.");
-  const eta = date ? Number(date) * 1000 : session.connection.options.clock() + (delaySeconds ?? 0) * 1e6;
+  const delayed = delaySeconds === undefined ? undefined : session.connection.options.clock() + delaySeconds * 1e6;
+  const eta = date ? Number(date) * 1000 : delayed;
   return session.inTurn(actor, undefined, async () => {
     await check?.();
     const { intake } = await linkOf(session.connection).queues();

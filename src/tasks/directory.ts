@@ -30,8 +30,8 @@ const SHARED_CACHE_MS = 1000;
 export class Directory {
   #records: Promise<Map<string, QueueRecord>> | undefined;
   #expiry = Infinity;
-  /** The file's queues as they were last written to the database. */
-  #published: { declared: Setting["declared"]; done: Promise<void> } | undefined;
+  /** The last check that the database has the file's queues, and what it compared. */
+  #published: { declared: Setting["declared"]; records: unknown; done: Promise<void> } | undefined;
 
   constructor(
     private readonly table: Table,
@@ -72,26 +72,31 @@ export class Directory {
   /** `change` may be called again, if another write comes between. */
   async update(name: string, change: (record: QueueRecord) => QueueRecord): Promise<void> {
     const key = keyOf(this.table.partition, KINDS.queue, name);
-    await updateRecord(this.table, key, (record: QueueRecord = { name }) => change(record));
-    this.forget();
+    await updateRecord(this.table, key, (record: QueueRecord = { name }) => change(record)).finally(() =>
+      this.forget(),
+    );
   }
 
   /** Leaves the queue file in the database, for programs that run their own handlers through this server. */
-  publish(): Promise<void> {
+  async publish(): Promise<void> {
+    const records = await this.#read();
     const { declared } = this.setting;
-    if (this.#published && this.#published.declared === declared) return this.#published.done;
+    if (this.#published?.records === records && this.#published.declared === declared) return this.#published.done;
     const record = { name: FILE_RECORD, declared: Object.fromEntries(declared ?? []) };
-    const done = this.update(FILE_RECORD, () => record).catch((error: unknown) => {
-      this.#published = undefined;
-      throw error;
-    });
-    this.#published = { declared, done };
-    return done;
+    const isCurrent = JSON.stringify(records.get(FILE_RECORD)) === JSON.stringify(record);
+    const done = isCurrent ? Promise.resolve() : this.update(FILE_RECORD, () => record);
+    this.#published = { declared, records, done };
+    await done;
   }
 
   /** Brings a copy that an earlier `publish` left up to date. */
   async republish(): Promise<void> {
     if (!this.setting.remote && (await this.#read()).has(FILE_RECORD)) await this.publish();
+  }
+
+  /** What is asked next takes in all that other processes have done up to now. */
+  catchUp(): void {
+    if (this.setting.shared) this.forget();
   }
 
   forget(): void {

@@ -1,5 +1,6 @@
 // What every instance has of task queues. The rest is loaded when an option, a commit or stored data calls for it.
 import { AsyncResource } from "node:async_hooks";
+import { wallMicros } from "../protocol/clock.js";
 import { type Datastore, datastoreOf } from "../protocol/datastore.js";
 import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
 import type { DatabaseName } from "./setting.js";
@@ -12,19 +13,30 @@ function namesTasks(request: Uint8Array): boolean {
   return buffer.includes(NAMESPACE);
 }
 
+export interface HostOptions extends TasksOptions {
+  /** Lists the databases that have anything in the task namespace. On a shared store it is asked again and again. */
+  readonly findDatabases?: () => Promise<readonly DatabaseName[]>;
+}
+
 export class TaskHost {
   readonly #background = new AsyncResource("KindredTasks");
   #loading: Promise<Tasks> | undefined;
   #port: number | undefined;
+  #stopDiscovery: (() => Promise<void>) | undefined;
 
   /** @param datastore For the dispatchers' own calls. */
   constructor(
     private readonly datastore: Datastore,
-    private readonly options: TasksOptions,
+    private readonly options: HostOptions,
   ) {}
 
   /** Checks the options, and takes up the tasks of the databases that have some. Throws a SetupError. */
   async start(databases: readonly DatabaseName[]): Promise<void> {
+    const { shared, findDatabases, clock = wallMicros, log = () => {} } = this.options;
+    if (shared && findDatabases) {
+      const { discover } = await import("./dispatch/discovery.js");
+      this.#stopDiscovery = discover(findDatabases, () => this.load(), { clock, log, background: this.#background });
+    }
     const { queueFile, cronFile, taskTarget, taskAllowHost, taskSecretFile } = this.options;
     if ((databases[0] ?? queueFile ?? cronFile ?? taskTarget ?? taskAllowHost ?? taskSecretFile) === undefined) return;
     const tasks = await this.load();
@@ -64,6 +76,7 @@ export class TaskHost {
   }
 
   async close(): Promise<void> {
+    await this.#stopDiscovery?.();
     await (await this.#loading?.catch(() => undefined))?.close();
   }
 }

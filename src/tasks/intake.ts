@@ -10,6 +10,7 @@ import { type Directory, isTaken } from "./directory.js";
 import { TaskError } from "./errors.js";
 import { createTask } from "./new-task.js";
 import { readOutbox } from "./outbox.js";
+import type { Queue } from "./queue.js";
 import { encodeTask, KINDS } from "./records.js";
 import type { Setting } from "./setting.js";
 import { newSlot } from "./slot.js";
@@ -130,7 +131,10 @@ export class Intake {
 
   async #checkDestination(task: Task): Promise<void> {
     const { targets, manual, send } = this.setting;
-    const { origin, mode, target = task.service } = await this.directory.get(task.queue, task.handler);
+    const find = (): Promise<Queue> => this.directory.get(task.queue, task.handler);
+    // Another server may have created it a moment ago.
+    if ((await find()).origin === "dropped") this.directory.catchUp();
+    const { origin, mode, target = task.service } = await find();
     if (origin === "dropped") {
       throw new TaskError(
         "unknownQueue",

@@ -46,6 +46,7 @@ export class TaskQueues {
 
   /** Those of the file in its order, then those that were created or changed, then others that have tasks. */
   async listQueues(): Promise<Queue[]> {
+    this.directory.catchUp();
     const lanes = await this.#backlog.lanes();
     const names = new Set([...(await this.directory.names()), ...lanes.map(({ queue }) => queue)]);
     return Promise.all(
@@ -60,6 +61,7 @@ export class TaskQueues {
 
   async getQueue(name: string): Promise<Queue> {
     if (name !== CRON_QUEUE) checkQueueName(name);
+    this.directory.catchUp();
     const queue = await this.directory.get(name);
     if (queue.origin !== "dropped") return queue;
     const lanes = await this.#backlog.lanes(name);

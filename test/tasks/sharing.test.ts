@@ -24,8 +24,15 @@ async function cluster({ queues = FAST, answer, engine: engineOptions, ...option
       if (member.cutOff) throw new StatusError("UNAVAILABLE", "The store is away.");
       return engine.internal[method](request, call);
     });
-    const host = new TaskHost(datastore, { queueFile, taskTarget: `${handler.url}/${name}`, shared: true, ...options });
+    const host = new TaskHost(datastore, {
+      queueFile,
+      taskTarget: `${handler.url}/${name}`,
+      shared: true,
+      findDatabases: () => engine.databasesWith("kindred.tasks"),
+      ...options,
+    });
     onTestFinished(() => host.close());
+    await host.start([]);
     return Object.assign(member, { host, queues: (await host.load()).of(DEMO) });
   }
   return { handler, join };

@@ -25,6 +25,7 @@ export class Dispatcher {
   readonly #poller: Poller;
   readonly #loop: Loop;
   #nextPoll = 0;
+  #mustRepublish = false;
   #isClosed = false;
   #hasWarned = false;
 
@@ -44,11 +45,17 @@ export class Dispatcher {
 
   /** Looks at all tasks afresh: at the start, and when the queues or the handlers have changed. */
   refresh(): void {
+    this.#mustRepublish = true;
+    this.#poller.restart();
+    this.poll();
+    for (const runner of this.#runners.values()) runner.wake();
+  }
+
+  /** Looks for what other processes have added or left behind. */
+  poll(): void {
     if (this.setting.manual) return;
     this.#nextPoll = 0;
-    this.#poller.restart();
     this.#loop.wake();
-    for (const runner of this.#runners.values()) runner.wake();
   }
 
   /** A task has been committed at this slot. */
@@ -85,16 +92,16 @@ export class Dispatcher {
     await this.#parts.leases.stop();
   }
 
-  #route(slot: string): void {
+  #route(slot: string, isHead?: boolean): void {
     if (this.setting.manual || this.#isClosed) return;
     const lane = laneOf(slot);
     if (lane.state === "tombstone") {
       const before = this.#tombstones.nextTime;
-      this.#tombstones.note(slot);
+      this.#tombstones.note(slot, isHead);
       if (this.#tombstones.nextTime < before) this.#loop.wake();
     } else if (this.#runs(lane)) {
       if (!this.#runners.has(lane.queue)) this.#runners.set(lane.queue, new QueueRunner(lane.queue, this.#parts));
-      this.#runners.get(lane.queue)!.note(slot);
+      this.#runners.get(lane.queue)!.note(slot, isHead);
     }
   }
 
@@ -112,12 +119,18 @@ export class Dispatcher {
     const { table, directory } = this.#parts;
     const now = this.setting.clock();
     if (now >= this.#nextPoll) {
-      this.#nextPoll = this.setting.shared ? now + POLL_INTERVAL : Infinity;
+      // A server sends what is added through it, so it polls only to take over, and is told when (see discovery.ts).
+      const { shared, remote, handlers } = this.setting;
+      this.#nextPoll = remote || (shared && handlers) ? now + POLL_INTERVAL : Infinity;
+      const mustRepublish = this.#mustRepublish;
+      this.#mustRepublish = false;
       try {
-        await Promise.all([this.beforePoll(), directory.republish()]);
-        for (const head of await this.#poller.poll(now)) this.#route(head);
+        if (mustRepublish) await directory.republish();
+        await this.beforePoll();
+        for (const head of await this.#poller.poll(now)) this.#route(head, true);
       } catch (error) {
         this.#nextPoll = 0;
+        this.#mustRepublish ||= mustRepublish;
         throw error;
       }
     }

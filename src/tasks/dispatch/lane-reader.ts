@@ -28,13 +28,13 @@ export class LaneReader {
   }
 
   /**
-   * There may be a task at this slot, or with the prefix alone at any. It also gives back a task that was taken, and
-   * those after it.
+   * There may be a task at this slot. It also gives back a task that was taken, and those after it.
+   * @param isHead Whether tasks that it has not been told of may follow.
    */
-  note(slot: string): void {
+  note(slot: string, isHead = slot === this.prefix): void {
     if (slot < this.#from) this.#from = slot;
     if (slot > this.#greatest) this.#greatest = slot;
-    if (slot === this.prefix) this.#greatest = END;
+    if (isHead) this.#greatest = END;
   }
 
   /** Moves past the first tasks that are due. The caller must change them, or give them back. */

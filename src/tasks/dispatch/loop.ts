@@ -21,7 +21,7 @@ export class Loop {
   /** @param step Gives the time at which it wants to run next. If it throws, it runs again after a growing delay. */
   constructor(
     private readonly step: () => Promise<number>,
-    private readonly setting: Setting,
+    private readonly setting: Pick<Setting, "clock" | "log" | "background">,
   ) {}
 
   /** Has the step run soon, after the one in progress. With `spacingMs`, not until that long after the last one began. */

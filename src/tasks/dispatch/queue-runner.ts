@@ -45,12 +45,12 @@ export class QueueRunner {
     this.#loop = new Loop(() => this.#step(), parts.setting);
   }
 
-  note(slot: string): void {
+  note(slot: string, isHead?: boolean): void {
     const lane = laneOf(slot);
     const prefix = prefixOf(lane);
     if (!this.#readers.has(prefix))
       this.#readers.set(prefix, new LaneReader(lane, this.parts.table, this.parts.setting.log));
-    this.#readers.get(prefix)!.note(slot);
+    this.#readers.get(prefix)!.note(slot, isHead);
     this.#loop.wake(this.#spacingMs);
   }
 
@@ -68,6 +68,8 @@ export class QueueRunner {
     const readers = [...this.#readers.values()]
       .filter(({ nextTime }) => nextTime < Infinity)
       .sort((a, b) => urgency(a) - urgency(b) || a.nextTime - b.nextTime);
+    // A pause through one server holds at once for all. A client goes by its cache, since its queries may be billed.
+    if (!setting.remote) directory.catchUp();
     let next = Infinity;
     this.#isFull = false;
     for (const reader of readers) {
