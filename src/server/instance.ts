@@ -33,7 +33,14 @@ export interface Instance {
 export async function openInstance(options: InstanceOptions): Promise<Instance> {
   const recorder = new Recorder(options);
   const engine = await openEngine(options);
-  const tasks = new TaskHost(engine.internal, { ...options, manual: options.manualTasks });
+  const tasks = new TaskHost(engine.internal, {
+    ...options,
+    manual: options.manualTasks,
+    shared: engine.shared,
+    // Leases need a time on which all servers agree.
+    clock: engine.shared ? () => engine.indexes.store.now() : options.clock,
+    findDatabases: () => engine.databasesWith(TASK_NAMESPACE),
+  });
   const instance: Instance = {
     engine,
     recorder,
