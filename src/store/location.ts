@@ -1,4 +1,5 @@
 // What `--store` says: "memory", a folder, or the URL of a database.
+import { SetupError } from "../protocol/status.js";
 
 /** The scheme of a URL, in lower case. */
 export function schemeOf(location: string): string | undefined {
@@ -8,6 +9,13 @@ export function schemeOf(location: string): string | undefined {
 /** Whether the location is a database's URL. */
 export function isShared(location: string): boolean {
   return schemeOf(location) !== undefined;
+}
+
+/** Refuses a URL in which a driver would take a part of the password for a host or a database, and name it in errors. */
+export function checkUrl(url: string): void {
+  if (/\/\/[^/?#]*[/?#].*@|#/s.test(url)) {
+    throw new SetupError("In the store's URL, write @ / ? # within a name or password as %40 %2F %3F %23.");
+  }
 }
 
 /** The location as it may be shown: a URL loses its user, its password and its parameters, which can hold secrets. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type Clock, wallMicros } from "../protocol/clock.js";
 import { SetupError } from "../protocol/status.js";
-import { schemeOf } from "./location.js";
+import { checkUrl, schemeOf } from "./location.js";
 import { MemoryStore } from "./memory/memory-store.js";
 import type { Backend } from "./shared/backend.js";
 import type { Store } from "./store.js";
@@ -26,6 +26,7 @@ export async function openStore(location: string, clock: Clock = wallMicros): Pr
   const scheme = schemeOf(location);
   const openBackend = BACKENDS.get(scheme ?? "");
   if (openBackend) {
+    checkUrl(location);
     const { SharedStore } = await import("./shared/shared-store.js");
     return SharedStore.open(await openBackend(location));
   }

@@ -195,7 +195,7 @@ export function storeContract(fresh, { durable, shared }) {
       for (const i of range(12_000)) batch.delete("t", String(i));
       batch.put("t", "0", "last");
     });
-    expect(await withSnapshot(store, (snapshot) => snapshot.scan("t", ALL, Infinity))).toHaveLength(8001);
+    expect(await withSnapshot(store, (snapshot) => snapshot.scan("t", ALL, 1e6))).toHaveLength(8001);
     expect(await get(store, "0")).toBe("last");
   });
 

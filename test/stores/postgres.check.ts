@@ -119,7 +119,7 @@ describe.runIf(SHARED_STORES.includes("postgres"))("PostgreSQL", () => {
 
   test("what was acknowledged survives a crash, calls fail meanwhile, and service resumes", async () => {
     const store = await openForTest(fresh());
-    for (const _ of range(20)) await increment(store, "n", rows("n"));
+    await Promise.all(range(20).map(() => increment(store, "n", rows("n"))));
     const pin = await store.pin();
     await server.crash();
     const calls = [write(store, "k", "v"), get(store, "n"), store.settledTime(), store.pin()];

@@ -143,7 +143,7 @@ describe.each(SHARED_STORES)("servers that share %s", (name) => {
       const store = stores[i % 2];
       const time = i % 4 < 2 ? await store.settledTime() : store.now() + 20_000;
       const snapshot = await store.snapshot(time);
-      const times = (await snapshot.scan("t", ALL, Infinity)).map(({ value }) => Number(value));
+      const times = (await snapshot.scan("t", ALL, 1e6)).map(({ value }) => Number(value));
       expect(snapshot.time).toBeGreaterThanOrEqual(Math.max(time, ...times));
       seen.push([time, times.filter((t) => t <= time).length]);
       snapshot.close();

@@ -3,9 +3,10 @@ import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf, SetupError } from "../../protocol/status.js";
 import { storeName } from "../location.js";
 import type { Backend, Claims, Span, Transaction, View } from "../shared/backend.js";
-import { codeOf, Connections } from "./connections.js";
+import { codeOf } from "./connection.js";
+import { Connections } from "./connections.js";
 import { Schema } from "./schema.js";
-import { Statements } from "./statements.js";
+import { BEGIN, COMMIT, Statements } from "./statements.js";
 import { ABANDONED_MS, PostgresTransaction } from "./transaction.js";
 import { targetOf } from "./url.js";
 import { glance, Views } from "./views.js";
@@ -85,7 +86,7 @@ class PostgresBackend implements Backend {
   }
 
   async settle(floor: number): Promise<number> {
-    const [raised] = await this.writes.run(this.sql.raise(floor), this.sql.passLanes());
+    const [, raised] = await this.writes.run(BEGIN, this.sql.raise(floor), COMMIT, this.sql.passLanes());
     const time = Number(raised![0]![0]);
     this.#trim(time);
     return time;

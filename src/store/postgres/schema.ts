@@ -8,7 +8,7 @@
 import { hash } from "node:crypto";
 import pg from "pg";
 import { SetupError } from "../../protocol/status.js";
-import type { Connection } from "./connections.js";
+import type { Connection } from "./connection.js";
 
 const VERSION = "1";
 export const HEAD_BYTES = 2000;
@@ -34,7 +34,8 @@ export class Schema {
   /** Creates what is missing, in turn with other servers, and refuses another version. */
   async setUp(connection: Connection, storeName: string): Promise<void> {
     const [found] = await connection.run(
-      { text: "begin; set local lock_timeout = 0" },
+      { text: "begin" },
+      { text: "set local lock_timeout = 0" },
       { text: "select pg_advisory_xact_lock($1)", values: [this.lockId("schema")] },
       {
         text: `select (select 1 from pg_namespace where nspname = $1),
@@ -45,7 +46,7 @@ export class Schema {
     const [hasSchema, hasTables] = found!;
     // Even with "if not exists", this would need a privilege that the owner of a schema may lack.
     if (!hasSchema) await connection.run({ text: `create schema ${this.#quoted}` });
-    if (!hasTables) await connection.run({ text: this.#definition() });
+    if (!hasTables) await connection.send(this.#definition().map((text) => ({ text })));
     const [stored] = await connection.run({ text: `select version from ${this.#version}` });
     if (stored?.[0] !== VERSION) {
       throw new SetupError(
@@ -56,15 +57,16 @@ export class Schema {
     await connection.run({ text: "commit" });
   }
 
-  #definition(): string {
-    return `
-      create table ${this.rows} (
+  #definition(): string[] {
+    return [
+      `create table ${this.rows} (
         head bytea not null, hash bytea not null, tail bytea not null, value bytea not null, primary key (head, hash)
-      ) with (autovacuum_vacuum_scale_factor = 0.05);
-      create table ${this.times} (time bigint not null);
-      create index on ${this.times} (time);
-      insert into ${this.times} values (0);
-      create table ${this.#version} (version integer not null);
-      insert into ${this.#version} values (${VERSION})`;
+      ) with (autovacuum_vacuum_scale_factor = 0.05)`,
+      `create table ${this.times} (time bigint not null)`,
+      `create index on ${this.times} (time)`,
+      `insert into ${this.times} values (0)`,
+      `create table ${this.#version} (version integer not null)`,
+      `insert into ${this.#version} values (${VERSION})`,
+    ];
   }
 }

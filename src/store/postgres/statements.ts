@@ -2,7 +2,7 @@
 import { toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { LANES, type Changes, type Claims } from "../shared/backend.js";
 import type { Range, Row, ScanOptions } from "../store.js";
-import type { Fields, Statement } from "./connections.js";
+import type { Fields, Statement } from "./exchange.js";
 import { HEAD_BYTES, type Schema } from "./schema.js";
 
 /** So that no statement comes near its timeout. */
@@ -53,6 +53,13 @@ export function rowsOf(result: readonly Fields[]): Row[] {
 }
 
 const CLOCK = "(extract(epoch from clock_timestamp()) * 1000000)::bigint";
+
+export const BEGIN: Statement = { name: "begin", text: "begin" };
+export const BEGIN_READING: Statement = {
+  name: "begin reading",
+  text: "begin isolation level repeatable read read only",
+};
+export const COMMIT: Statement = { name: "commit", text: "commit" };
 
 export class Statements {
   readonly #schema: Schema;
@@ -160,7 +167,7 @@ export class Statements {
     return [...statements, { text: "set local statement_timeout = 0" }, { text, values: [toBuffer(clearFrom)] }];
   }
 
-  /** Commits the floor, unless a later time is committed. Its row has the greater. */
+  /** Writes the floor, unless a later time is committed. Its row has the greater. */
   raise(floor: number): Statement {
     return this.#prepared(
       "raise",
@@ -208,7 +215,7 @@ export class Statements {
     return `from generate_series(${this.#lanes}, ${this.#lanes + LANES - 1}) id`;
   }
 
-  #prepared(name: string, values: unknown[], makeText: () => string): Statement {
+  #prepared(name: string, values: Statement["values"], makeText: () => string): Statement {
     let text = this.#texts.get(name);
     if (text === undefined) this.#texts.set(name, (text = makeText()));
     return { name, text, values };

@@ -3,8 +3,8 @@ import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf } from "../../protocol/status.js";
 import type { Changes, Claims, Transaction } from "../shared/backend.js";
 import type { Range, Row, ScanOptions } from "../store.js";
-import { codeOf, type Connection } from "./connections.js";
-import { gotOf, rowsOf, type Statements } from "./statements.js";
+import { SILENCE_MS, type Connection } from "./connection.js";
+import { BEGIN, COMMIT, gotOf, rowsOf, type Statements } from "./statements.js";
 
 /** The database ends a transaction that is idle for this long, which frees what a frozen server holds. */
 export const ABANDONED_MS = 5000;
@@ -31,8 +31,8 @@ export class PostgresTransaction implements Transaction {
     claims: Claims | undefined,
     ahead: readonly Bytes[],
   ): Promise<Transaction> {
-    const statements = [{ text: "begin" }, claims ? sql.hold(claims) : sql.holdAll(), sql.get(ahead, Infinity)];
-    const [, held, read] = await Promise.all(connection.send(statements));
+    const statements = [BEGIN, claims ? sql.hold(claims) : sql.holdAll(), sql.get(ahead, Infinity)];
+    const [, held, read] = await connection.send(statements);
     const [lane, clock] = held![0]!;
     const { latest, values } = gotOf(read!, ahead.length);
     return new PostgresTransaction(connection, sql, Number(lane), Math.max(latest, Number(clock)), values);
@@ -46,21 +46,21 @@ export class PostgresTransaction implements Transaction {
     return rowsOf(await this.connection.run(this.sql.scan(range, limit, options)));
   }
 
-  /** One round trip. After a write that the database refuses, it takes the commit for a rollback. */
+  /** One round trip. */
   async commit(changes: Changes): Promise<void> {
     const { connection } = this;
     clearInterval(this.#heartbeat);
     if (connection.failure) throw connection.failure;
-    const statements = [...this.sql.write(changes), { text: "commit" }];
-    const results = await Promise.allSettled(
-      connection.send(statements, changes.clearFrom === undefined ? undefined : CLEARING_MS),
-    );
+    const writes = this.sql.write(changes);
+    try {
+      await connection.send(
+        [...writes, COMMIT],
+        changes.clearFrom === undefined ? SILENCE_MS * writes.length : CLEARING_MS,
+      );
+    } catch (cause) {
+      throw connection.isInDoubt ? new Error(messageOf(cause), { cause }) : cause;
+    }
     connection.release();
-    const failed = results.find((result) => result.status === "rejected");
-    if (!failed) return;
-    const cause: unknown = failed.reason;
-    const wasRefused = failed !== results.at(-1) && codeOf(cause) !== undefined;
-    throw wasRefused ? cause : new Error(messageOf(cause), { cause });
   }
 
   abort(): Promise<void> {

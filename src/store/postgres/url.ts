@@ -13,10 +13,6 @@ export interface Target {
 }
 
 export function targetOf(url: string): Target {
-  // The driver would take a part of such a password for the host or the database, and name it in its errors.
-  if (/\/\/[^/?#]*[/?#].*@|#/s.test(url)) {
-    throw new SetupError("In the store's URL, write @ / ? # within a name or password as %40 %2F %3F %23.");
-  }
   const { schema = DEFAULT_SCHEMA, ...config } = parse(url);
   if (schema === "" || schema.includes("\0") || Buffer.byteLength(schema) > MAX_NAME_BYTES) {
     throw new SetupError(`The schema in the store's URL needs a name of 1 to ${MAX_NAME_BYTES} bytes.`);

@@ -2,8 +2,10 @@ import type { Bytes } from "../../protocol/bytes.js";
 import type { View } from "../shared/backend.js";
 import { Convoy } from "../shared/convoy.js";
 import type { Range, Row, ScanOptions } from "../store.js";
-import type { Connection, Connections } from "./connections.js";
-import { gotOf, rowsOf, type Statements } from "./statements.js";
+import type { Connection } from "./connection.js";
+import type { Connections } from "./connections.js";
+import type { Fields, Statement } from "./exchange.js";
+import { BEGIN_READING, gotOf, rowsOf, type Statements } from "./statements.js";
 
 /** A read-only transaction. Views that had to wait for a connection share one, since it began after all were asked for. */
 class Reading {
@@ -18,18 +20,23 @@ class Reading {
   ) {}
 
   async get(keys: readonly Bytes[], maxBytes: number): Promise<(Bytes | undefined)[]> {
-    const statements = [this.sql.get(keys, maxBytes)];
-    if (!this.#hasBegun) statements.unshift({ text: "begin isolation level repeatable read read only" });
-    this.#hasBegun = true;
-    const { latest, values } = gotOf(await this.connection.run(...statements), keys.length);
+    const { latest, values } = gotOf((await this.#send(this.sql.get(keys, maxBytes))).at(-1)!, keys.length);
     this.latest = latest;
     return values;
   }
 
   async scan(range: Range, limit: number, options: ScanOptions): Promise<Row[]> {
-    const begun = this.latest === 0 ? this.get([], Infinity) : undefined;
-    const [, result] = await Promise.all([begun, this.connection.run(this.sql.scan(range, limit, options))]);
-    return rowsOf(result);
+    const scan = this.sql.scan(range, limit, options);
+    if (this.latest > 0) return rowsOf(await this.connection.run(scan));
+    const [got, rows] = (await this.#send(this.sql.get([], Infinity), scan)).slice(-2);
+    this.latest = gotOf(got!, 0).latest;
+    return rowsOf(rows!);
+  }
+
+  #send(...statements: Statement[]): Promise<Fields[][]> {
+    if (!this.#hasBegun) statements.unshift(BEGIN_READING);
+    this.#hasBegun = true;
+    return this.connection.send(statements);
   }
 }
 

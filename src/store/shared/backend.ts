@@ -73,11 +73,8 @@ export interface Backend {
   /** The database's time of day, in microseconds. */
   clock(): Promise<number>;
   view(span: Span): View;
-  /**
-   * Takes the claims and a free lane, or without claims all lanes, and then reads ahead. It holds nothing if it throws.
-   * `losses` counts the Conflicts that this group has had, so that one that keeps losing can be given its turn.
-   */
-  begin(claims: Claims | undefined, ahead: readonly Bytes[], losses: number): Promise<Transaction>;
+  /** Takes the claims and a free lane, or without claims all lanes, and then reads ahead. It holds nothing if it throws. */
+  begin(claims: Claims | undefined, ahead: readonly Bytes[]): Promise<Transaction>;
   /**
    * Gives the greater of `floor` and the lanes' greatest time, once every transaction that could still commit at or before
    * it has ended, and every later one is sure to find `latest` at least that great.

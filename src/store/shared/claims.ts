@@ -1,4 +1,5 @@
 import type { Bytes } from "../../protocol/bytes.js";
+import { StatusError } from "../../protocol/status.js";
 import type { Guards } from "../store.js";
 import type { Claims } from "./backend.js";
 import { flatKey } from "./table-reader.js";
@@ -30,6 +31,8 @@ export function mergeClaims(all: readonly Claims[]): Claims {
 interface Holder {
   /** How many earlier holders it waits for. */
   blockers: number;
+  /** When it came, or when its queue last moved. */
+  since: number;
   readonly followers: Set<Holder>;
   start?: () => void;
 }
@@ -48,11 +51,14 @@ const nameKey = (name: Bytes): Bytes => `\0:${name}`;
 export class ClaimQueue {
   readonly #lines = new Map<Bytes, Line>();
 
-  /** Runs `task` once the earlier tasks whose claims conflict have ended. No claims conflict with all. */
-  async hold<T>(claims: Claims | undefined, task: () => Promise<T>): Promise<T> {
+  /**
+   * Runs `task` once the earlier tasks whose claims conflict have ended. No claims conflict with all. It is told since when
+   * it has waited in vain: a task before it that ends, other than as UNAVAILABLE, starts that time anew.
+   */
+  async hold<T>(claims: Claims | undefined, task: (since: number) => Promise<T>): Promise<T> {
     const owned = claims ? [...claims.rows, ...claims.excludes.map(nameKey)] : [EVERYTHING];
     const shared = claims ? [EVERYTHING, ...claims.shares.map(nameKey)] : [];
-    const holder: Holder = { blockers: 0, followers: new Set() };
+    const holder: Holder = { blockers: 0, since: performance.now(), followers: new Set() };
     for (const key of owned) {
       const line = this.#lines.get(key);
       follow(holder, line?.owner);
@@ -65,12 +71,19 @@ export class ClaimQueue {
       follow(holder, line.owner);
       (line.sharers ??= new Set()).add(holder);
     }
+    let hasMoved = true;
     try {
       if (holder.blockers > 0) await new Promise<void>((resolve) => (holder.start = resolve));
-      return await task();
+      return await task(holder.since);
+    } catch (error) {
+      hasMoved = !(error instanceof StatusError && error.status === "UNAVAILABLE");
+      throw error;
     } finally {
       for (const key of [...owned, ...shared]) this.#leave(key, holder);
-      for (const follower of holder.followers) if (--follower.blockers === 0) follower.start!();
+      for (const follower of holder.followers) {
+        follower.since = Math.max(follower.since, hasMoved ? performance.now() : holder.since);
+        if (--follower.blockers === 0) follower.start!();
+      }
     }
   }
 

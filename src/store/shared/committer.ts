@@ -20,16 +20,16 @@ export interface Update {
   readonly claims: Claims | undefined;
   readonly ahead: readonly Bytes[];
   readonly clearFrom?: Bytes;
-  /** When it was asked for, by `performance.now()`. */
-  readonly since: number;
 }
 
-type Member = Ticket<Update, unknown>;
+/** With the time from which its patience counts, by `performance.now()`. */
+type Queued = Update & { readonly since: number };
+type Member = Ticket<Queued, unknown>;
 
 /** Commits a server's updates in groups, one transaction a group. No two members of a group conflict. */
 export class Committer {
   readonly #queue = new ClaimQueue();
-  readonly #groups: Convoy<Update, unknown>;
+  readonly #groups: Convoy<Queued, unknown>;
   /** Why the last group failed, if the database was away. */
   #outage: StatusError | undefined;
 
@@ -45,7 +45,7 @@ export class Committer {
   }
 
   commit(update: Update): Promise<unknown> {
-    return this.#queue.hold(update.claims, () => this.#groups.add(update));
+    return this.#queue.hold(update.claims, (since) => this.#groups.add({ ...update, since }));
   }
 
   /** Resolves once the updates that have begun have ended. */
@@ -58,7 +58,7 @@ export class Committer {
     if (members.size === 0) return;
     const since = Math.max(...load.map(({ item }) => item.since));
     try {
-      await persist((losses) => this.#attempt(members, losses), since);
+      await persist(() => this.#attempt(members), since);
       this.#outage = undefined;
     } catch (error) {
       if ((error as StatusError).cause instanceof Interruption) this.#outage = error as StatusError;
@@ -66,7 +66,7 @@ export class Committer {
     }
   }
 
-  /** Refuses an update that has queued for too long. Otherwise a queue would wait out one timeout after another. */
+  /** Refuses an update whose queue has stood still for too long. Otherwise it would wait out one timeout after another. */
   #expire(member: Member): boolean {
     const patience = this.#outage ? INTERRUPTION_PATIENCE_MS : CONFLICT_PATIENCE_MS;
     if (performance.now() - member.item.since < patience) return false;
@@ -75,12 +75,12 @@ export class Committer {
   }
 
   /** Members whose work throws are rejected, and leave the set. */
-  async #attempt(members: Set<Member>, losses: number): Promise<void> {
+  async #attempt(members: Set<Member>): Promise<void> {
     const group = [...members];
     const updates = group.map(({ item }) => item);
     const claims = updates[0]!.claims && mergeClaims(updates.map(({ claims }) => claims!));
     const ahead = [...new Set(updates.flatMap((update) => update.ahead))];
-    const transaction = await this.backend.begin(claims, ahead, losses);
+    const transaction = await this.backend.begin(claims, ahead);
 
     const rows = new GroupRows(transaction, ahead);
     const reader = new TableReader(rows, this.backend.seekCost);

@@ -15,15 +15,14 @@ export function unavailable(cause: unknown): StatusError {
 }
 
 /** Repeats `attempt` after a Conflict or an Interruption, for a bounded time. Whatever fails is UNAVAILABLE. */
-export async function persist<T>(attempt: (losses: number) => Promise<T>, since = performance.now()): Promise<T> {
-  for (let losses = 0, failures = 0; ; failures++) {
+export async function persist<T>(attempt: () => Promise<T>, since = performance.now()): Promise<T> {
+  for (let failures = 0; ; failures++) {
     try {
-      return await attempt(losses);
+      return await attempt();
     } catch (error) {
       const patience =
         error instanceof Conflict ? CONFLICT_PATIENCE_MS : error instanceof Interruption ? INTERRUPTION_PATIENCE_MS : 0;
       if (performance.now() - since >= patience) throw unavailable(error);
-      if (error instanceof Conflict) losses++;
     }
     await sleep(Math.random() * Math.min(2 << Math.min(failures, 16), MAX_BACKOFF_MS));
   }

@@ -112,9 +112,9 @@ export class SharedStore implements Store {
     return (this.#closing ??= this.#committer.drain().then(() => this.#backend.close()));
   }
 
-  #commit(update: Omit<Update, "since">): Promise<unknown> {
+  #commit(update: Update): Promise<unknown> {
     this.#checkOpen();
-    return this.#committer.commit({ ...update, since: performance.now() });
+    return this.#committer.commit(update);
   }
 
   #checkOpen(): void {
