@@ -14,6 +14,7 @@ const PLACES: Record<keyof EmbeddedOptions | keyof RemoteOptions | "manualTasks"
   ...at("embedded", "indexFile", "requireIndexes", "traceMib", "traceValues", "manualTasks"),
   ...at("embedded", "listen", "hostPort", "tokenFile", "tlsCert", "tlsKey", "allowAnonymous", "allowReset"),
   ...at("embedded", "importData", "exportOnExit", "exportName", "transferDir", "memcache", "memcacheMib"),
+  ...at("embedded", "maxCalls", "maxRequestMib", "maxInflightMib", "drainSeconds"),
 };
 
 const GOOGLE_NAMES = new Map(Object.entries({ projectId: "project", databaseId: "database", apiEndpoint: "host" }));
