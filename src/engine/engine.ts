@@ -117,7 +117,7 @@ async function createContext(store: Store, rules: Rules, options: EngineOptions)
     idPolicy: options.autoIdPolicy ?? "scattered",
     idLeases: store.shared ? new (await import("./id-leases.js")).IdLeases(store) : undefined,
     transactions,
-    retention: new Retention(store, limits, () => transactions.oldestTime(), log),
+    retention: new Retention(store, limits, (reader) => transactions.oldestTime(reader), log),
     unapplied: new UnappliedWrites(
       options.consistency ?? 1,
       options.consistencySeed ?? Math.floor(Math.random() * 2 ** 32),

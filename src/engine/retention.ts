@@ -53,7 +53,7 @@ export class Retention {
   constructor(
     private readonly store: Store,
     readonly limits: RetentionLimits,
-    private readonly oldestNeeded: () => number,
+    private readonly oldestNeeded: (reader: Reader) => number | Promise<number>,
     private readonly log: (message: string) => void,
   ) {
     this.#unsliced = Number(store.durable);
@@ -96,7 +96,7 @@ export class Retention {
     const ledger = await readLedger(batch);
     const before = JSON.stringify(ledger);
     if (bytes > 0) ledger.slices.push([batch.time, bytes]);
-    const needed = this.oldestNeeded();
+    const needed = await this.oldestNeeded(batch);
     let total = ledger.slices.reduce((sum, [, size]) => sum + size, 0);
     for (const [end, size] of [...ledger.slices]) {
       const isDue = end < batch.time - this.limits.seconds * 1e6 || total > this.limits.bytes;

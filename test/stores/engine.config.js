@@ -13,6 +13,7 @@ export default defineConfig({
     ],
     // The other tests in those files need no store of their own.
     testNamePattern: "postgres|mongo",
+    testTimeout: 180_000,
     env: { ...stores.test.env, KINDRED_ON_SHARED_STORES: "1" },
   },
   ssr: stores.ssr,

@@ -1,6 +1,6 @@
 // Who waits and who loses in pessimistic mode.
 import { describe, it } from "vitest";
-import { STORES } from "../support/db.js";
+import { IS_SHARED, STORES } from "../support/db.js";
 import { scripts } from "./script.js";
 
 describe.each(STORES)("%s", (store) => {
@@ -55,7 +55,10 @@ describe.each(STORES)("%s", (store) => {
     get Jar:a -> by=t1
   `);
 
-  it("waiting writers go in the order in which they came", () => script`
+  // Writers that wait on different servers have no order.
+  it.skipIf(IS_SHARED)(
+    "waiting writers go in the order in which they came",
+    () => script`
     t1: begin
     t1: get Jar:a
     w1: put Jar:a by=w1 -> waits
@@ -66,7 +69,8 @@ describe.each(STORES)("%s", (store) => {
     w2: await -> ok
     w3: await -> ok
     get Jar:a -> by=w3
-  `);
+  `,
+  );
 
   it("a waiting writer holds up nobody else", () => script`
     t1: begin

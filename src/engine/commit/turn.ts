@@ -5,6 +5,7 @@ import type { Batch, Guards, Reader } from "../../store/store.js";
 import type { Context } from "../context.js";
 import { newGroups } from "../transactions/groups.js";
 import type { Transaction } from "../transactions/transaction.js";
+import type { Way } from "../transactions/transactions.js";
 import { findConflicts } from "../transactions/validation.js";
 import { commitGuards, needsWholeStore } from "./guards.js";
 import type { Mutation } from "./mutation.js";
@@ -42,7 +43,7 @@ export async function writeInTurn(
   const isComplete = given.every(({ complete }) => complete);
   let offer = isComplete || !idLeases ? undefined : await idLeases.offer(database, idPolicy, given);
 
-  const attempt = async (batch: Batch): Promise<Written> => {
+  const attempt = async (batch: Batch): Promise<[Written, Way]> => {
     call.throwIfAbandoned();
     if (transaction) {
       await transactions.confirm(batch, transaction);
@@ -56,17 +57,19 @@ export async function writeInTurn(
         written.outcomes.map(({ change }) => change.key),
       );
     }
-    const holder = await transactions.clearWay(batch, written.changes, age, transaction);
-    if (holder) throw new Blocked(holder);
+    const way = await transactions.clearWay(batch, written.changes, age, transaction);
+    if (way.holder) throw new Blocked(way.holder);
     unapplied.add(written.changes);
-    return written;
+    return [written, way];
   };
   const guards = (): Guards => commitGuards(context, offer?.keys ?? given, transaction, offer?.rows ?? []);
 
   for (let deadline: number | undefined; ;) {
     try {
       const isGuarded = (isComplete || offer) && !needsWholeStore(transaction);
-      return await store.update(attempt, isGuarded ? guards : undefined);
+      const [written, { losers }] = await store.update(attempt, isGuarded ? guards : undefined);
+      if (losers?.length) await Promise.all(losers.map(async (loser) => transactions.discard(loser)));
+      return written;
     } catch (error) {
       if (error instanceof Declined) offer = undefined;
       else if (!(error instanceof Blocked)) throw error;

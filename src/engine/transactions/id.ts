@@ -20,3 +20,8 @@ export function isTransactionId(id: Bytes): boolean {
 export function bornOf(id: Bytes): number {
   return decodeInteger(id, 9);
 }
+
+/** Requires a well-formed id. */
+export function firstTimeOf(id: Bytes): number {
+  return decodeInteger(id, 1);
+}

@@ -6,7 +6,7 @@ import type { Shape } from "../../query/shape.js";
 import type { Batch, Guards } from "../../store/store.js";
 import { Locks, type LockedChange } from "./locks.js";
 import { type Age, isOlder, type Transaction } from "./transaction.js";
-import { Transactions } from "./transactions.js";
+import { Transactions, type Way } from "./transactions.js";
 
 const SWEEP_MS = 250;
 
@@ -60,7 +60,7 @@ export class LocalTransactions extends Transactions {
     if (transaction.state === "open") this.#release(transaction, "aborted");
   }
 
-  protected discard(transaction: Transaction): void {
+  discard(transaction: Transaction): void {
     this.abort(transaction);
   }
 
@@ -106,20 +106,15 @@ export class LocalTransactions extends Transactions {
     this.checkOpen(writer);
   }
 
-  /** It aborts the younger transactions that are in the way. */
-  clearWay(
-    _: Batch,
-    changes: readonly LockedChange[],
-    age: Age,
-    writer: Transaction | undefined,
-  ): Transaction | undefined {
+  /** It aborts the younger transactions that are in the way at once. */
+  clearWay(_: Batch, changes: readonly LockedChange[], age: Age, writer: Transaction | undefined): Way {
     if (writer) this.checkOpen(writer);
     const holders = this.settings.pessimistic && this.count > 0 ? [...this.#locks.holdersOf(changes, age, writer)] : [];
     const older = holders.find((holder) => isOlder(holder.age, age));
-    if (older) return older;
+    if (older) return { holder: older };
     for (const holder of holders) this.abort(holder);
     if (writer) writer.state = "committing";
-    return undefined;
+    return {};
   }
 
   #release(transaction: Transaction, state: "aborted" | "ended"): void {

@@ -9,7 +9,7 @@ import { invalidArgument, StatusError } from "../../protocol/status.js";
 import { defaultOrder } from "../../query/order.js";
 import type { Query } from "../../query/query.js";
 import { type Shape, shapeOf } from "../../query/shape.js";
-import type { Batch, Guards } from "../../store/store.js";
+import type { Batch, Guards, Reader } from "../../store/store.js";
 import { Backoff } from "./backoff.js";
 import { bornOf, isTransactionId, writeTransactionId } from "./id.js";
 import type { LockedChange } from "./locks.js";
@@ -32,6 +32,13 @@ export interface TransactionSettings {
   readonly nowMicros: () => number;
 }
 
+export interface Way {
+  /** An older transaction that the commit has to wait for. If there is none, it goes ahead. */
+  readonly holder?: Transaction;
+  /** Younger ones that it has beaten, and that are to be discarded once it has succeeded. */
+  readonly losers?: readonly Transaction[];
+}
+
 export abstract class Transactions {
   readonly #backoff = new Backoff();
   #sequence = 0;
@@ -45,7 +52,7 @@ export abstract class Transactions {
   abstract readonly count: number;
 
   /** The earliest snapshot that an open transaction may read. */
-  abstract oldestTime(): number;
+  abstract oldestTime(reader: Reader): Eventually<number>;
 
   /** Takes a transaction that has just begun. With `isReading`, `read` follows at once. */
   protected abstract add(transaction: Transaction, isReading: boolean): Eventually<void>;
@@ -92,13 +99,13 @@ export abstract class Transactions {
   /** The first step of a commit: throws unless the transaction is still as it was found. */
   abstract confirm(batch: Batch, writer: Transaction): Eventually<void>;
 
-  /** The last step. Gives an older transaction that the commit has to wait for. If there is none, it goes ahead. */
+  /** The last step. */
   abstract clearWay(
     batch: Batch,
     changes: readonly LockedChange[],
     age: Age,
     writer: Transaction | undefined,
-  ): Eventually<Transaction | undefined>;
+  ): Eventually<Way>;
 
   /** The age of a transaction, or of a lone commit, that starts now. */
   newAge(): Age {
@@ -138,8 +145,8 @@ export abstract class Transactions {
     return transaction;
   }
 
-  /** Aborts a transaction from outside its own calls. */
-  protected abstract discard(transaction: Transaction): Eventually<void>;
+  /** Aborts a transaction from outside its own calls. Never fails. */
+  abstract discard(transaction: Transaction): Eventually<void>;
 
   /** Nothing if it has ended or expired. Throws if the id is malformed. */
   async find(database: Database, id: Bytes): Promise<Transaction | undefined> {

@@ -1,25 +1,23 @@
 // Transactions as rows of a shared store, so that any server can take any of their calls. Each call reads its own copy.
 //
-// Locks are rows that list their holders. A waiter polls, and a younger holder that a commit passes over is not told:
-// it finds out when its own commit is validated.
+// Locks are rows that list their holders. A waiter polls, so waiting writers go on in no particular order.
 import { clearInterval, setInterval } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addressId, type Address } from "../../../data/key.js";
-import { LAST } from "../../../data/ordering.js";
 import type { Rules } from "../../../data/rules.js";
-import { LOCKS_TABLE, TRANSACTIONS_TABLE } from "../../../index/tables.js";
+import { TRANSACTIONS_TABLE } from "../../../index/tables.js";
 import type { Bytes } from "../../../protocol/bytes.js";
 import type { Call } from "../../../protocol/call.js";
 import { StatusError } from "../../../protocol/status.js";
 import type { Shape } from "../../../query/shape.js";
-import { type Batch, type Guards, pagesOf, type Reader, type Store, withSnapshot } from "../../../store/store.js";
+import { type Batch, type Guards, type Reader, type Store, withSnapshot } from "../../../store/store.js";
+import { firstTimeOf } from "../id.js";
 import { hasReadKey, hasScanned, HOT_MS, type LockedChange } from "../locks.js";
 import { type Age, isOlder, oldestFirst, type Transaction } from "../transaction.js";
-import { Transactions, type TransactionSettings } from "../transactions.js";
+import { Transactions, type TransactionSettings, type Way } from "../transactions.js";
+import { ALL_ROWS, findLeftovers, pruneLock } from "./leftovers.js";
 import { mergeReads } from "./merge.js";
 import {
-  decodeLock,
-  decodeTransaction,
   encodeTransaction,
   type Filing,
   filingOf,
@@ -60,8 +58,10 @@ export class SharedTransactions extends Transactions {
     super(rules, settings);
   }
 
-  oldestTime(): number {
-    return this.store.now() - this.settings.lifetimeMs * 1000;
+  /** Ids sort by their first snapshots. */
+  async oldestTime(reader: Reader): Promise<number> {
+    const [first] = await reader.scan(TRANSACTIONS_TABLE, ALL_ROWS, 1, { keysOnly: true });
+    return first ? firstTimeOf(first.key) : Infinity;
   }
 
   protected async add(transaction: Transaction, isReading: boolean): Promise<void> {
@@ -99,7 +99,7 @@ export class SharedTransactions extends Transactions {
     transaction.state = "aborted";
   }
 
-  protected async discard(transaction: Transaction): Promise<void> {
+  async discard(transaction: Transaction): Promise<void> {
     this.abort(transaction);
     // The save ends by refusing the transaction, as it would any that is aborted.
     if (this.#draftOf(transaction).filing.revision > 0) await this.#save(transaction).catch(() => {});
@@ -145,11 +145,17 @@ export class SharedTransactions extends Transactions {
     this.#draftOf(transaction).claims.add(kindLock(partition, kind));
   }
 
-  async waitFor({ id }: Transaction, _: Transaction | undefined, deadline: number, call: Call): Promise<boolean> {
+  async waitFor(holder: Transaction, waiter: Transaction | undefined, deadline: number, call: Call): Promise<boolean> {
     for (let pause = FIRST_POLL_MS; performance.now() < deadline; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
       await call.waitFor(sleep(Math.min(pause, deadline - performance.now())));
-      const holder = await this.load(id);
-      if (!holder || !this.#isLive(holder)) return true;
+      const filed = await this.#glance((reader) =>
+        readTransactions(reader, waiter ? [holder.id, waiter.id] : [holder.id]),
+      );
+      const now = ({ id }: Transaction): Transaction | undefined =>
+        filed.find(({ transaction }) => transaction.id === id)?.transaction;
+      if (waiter) this.checkOpen(now(waiter) ?? { state: "ended" });
+      const held = now(holder);
+      if (!held || !this.#isLive(held)) return true;
     }
     return false;
   }
@@ -172,15 +178,15 @@ export class SharedTransactions extends Transactions {
     changes: readonly LockedChange[],
     age: Age,
     writer: Transaction | undefined,
-  ): Promise<Transaction | undefined> {
-    const holders = await this.#holders(batch, this.#locksOn(changes.map(({ key }) => key)), writer);
-    const older = holders.find(
-      (other) =>
-        isOlder(other.age, age) &&
-        changes.some((change) => hasReadKey(other, change) || hasScanned(other, change, age)),
+  ): Promise<Way> {
+    const claimants = await this.#holders(batch, this.#locksOn(changes.map(({ key }) => key)), writer);
+    const losers = claimants.filter((other) =>
+      changes.some((change) => hasReadKey(other, change) || hasScanned(other, change, age)),
     );
-    if (!older && writer) await this.#erase(batch, writer, new Set(changes.map(({ key }) => addressId(key))));
-    return older;
+    const holder = losers.find((other) => isOlder(other.age, age));
+    if (holder) return { holder };
+    if (writer) await this.#erase(batch, writer, new Set(changes.map(({ key }) => addressId(key))));
+    return { losers };
   }
 
   /** The names of the locks that a write to these keys has to look at. */
@@ -196,7 +202,9 @@ export class SharedTransactions extends Transactions {
     const ids = new Set((await readLocks(reader, names)).flatMap(({ holders }) => holders));
     if (but) ids.delete(but.id);
     const filed = await readTransactions(reader, [...ids]);
-    return filed.map(({ transaction }) => transaction).filter((transaction) => this.#isLive(transaction));
+    return filed
+      .map(({ transaction, filing }) => this.#track(transaction, filing))
+      .filter((transaction) => this.#isLive(transaction));
   }
 
   #isLive(transaction: Transaction): boolean {
@@ -263,43 +271,20 @@ export class SharedTransactions extends Transactions {
     });
   }
 
-  /** Removes the transactions that have expired, and then what is left of locks. A failure leaves that to the next sweep. */
   async #sweep(): Promise<void> {
-    const [expired, names]: [Transaction[], Bytes[]] = [[], []];
-    const everything = { from: "", to: LAST };
     try {
-      await withSnapshot(this.store, async (snapshot) => {
-        const open = new Set<Bytes>();
-        for await (const rows of pagesOf(snapshot, TRANSACTIONS_TABLE, everything)) {
-          for (const { transaction, filing } of rows.map(({ key, value }) => decodeTransaction(key, value))) {
-            open.add(transaction.id);
-            if (this.hasExpired(transaction)) expired.push(this.#track(transaction, filing));
-          }
-        }
-        this.count = open.size;
-        for await (const rows of pagesOf(snapshot, LOCKS_TABLE, everything)) {
-          for (const { key, value } of rows) if (!decodeLock(value).holders.some((id) => open.has(id))) names.push(key);
-        }
-      });
+      const { count, expired, locks } = await withSnapshot(this.store, (snapshot) =>
+        findLeftovers(snapshot, (transaction) => this.hasExpired(transaction)),
+      );
+      this.count = count;
       await Promise.all([
-        ...expired.map((transaction) => this.end(transaction)),
-        ...names.map((name) => this.#prune(name)),
+        ...expired.map(({ transaction, filing }) => this.end(this.#track(transaction, filing))),
+        ...locks.map((name) => pruneLock(this.store, name, this.settings.nowMs())),
       ]);
     } catch {
-      // Calls report that the store is away.
+      // Calls report that the store is away, and the next sweep makes up for this one.
     }
     this.#sweeping = undefined;
-  }
-
-  #prune(name: Bytes): Promise<void> {
-    return this.store.update(
-      async (batch) => {
-        const [{ hotUntil, holders: listed } = { hotUntil: 0, holders: [] }] = await readLocks(batch, [name]);
-        const holders = (await readTransactions(batch, listed)).map(({ transaction }) => transaction.id);
-        writeLock(batch, name, { holders, hotUntil }, this.settings.nowMs());
-      },
-      () => ({ rows: [lockRow(name)] }),
-    );
   }
 
   async #glance<T>(read: (reader: Reader) => Promise<T>): Promise<T> {
