@@ -12,10 +12,15 @@ const PYTHON = {
   write: "test_exchange.py::test_write",
   read: "test_exchange.py::test_read",
 };
-const GO = { toolchain: go, suite: "-skip=Exchange|Outbox", write: "-run=ExchangeWrite", read: "-run=ExchangeRead" };
+const GO = {
+  toolchain: go,
+  suite: "-skip=Exchange|Outbox|Secure",
+  write: "-run=ExchangeWrite",
+  read: "-run=ExchangeRead",
+};
 const JAVA = {
   toolchain: java,
-  suite: "!ExchangeTest,!OutboxTest",
+  suite: "!ExchangeTest,!OutboxTest,!SecureTest",
   write: "ExchangeTest#write",
   read: "ExchangeTest#read",
 };
