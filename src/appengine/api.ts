@@ -9,7 +9,9 @@ import { messageOf, StatusError } from "../protocol/status.js";
 import type { Tasks } from "../tasks/tasks.js";
 import type { Recorder } from "../trace/recorder.js";
 import type { Backend } from "./datastore/backend.js";
-import { OpenTransactions } from "./datastore/open-transactions.js";
+import { TransactionsInMemory } from "./datastore/open/in-memory.js";
+import { TransactionsInStore } from "./datastore/open/in-store.js";
+import type { OpenTransactions } from "./datastore/open/open-transactions.js";
 import { datastoreService } from "./datastore/service.js";
 import { Transactions } from "./datastore/transactions.js";
 import { failure, success, type Envelope } from "./envelope.js";
@@ -19,19 +21,27 @@ import { ApplicationError, type ApiService, type Caller } from "./method.js";
 import { taskqueueService } from "./taskqueue/service.js";
 
 export interface Foundations extends Backend {
-  readonly cache: Cache;
+  /** Without one, memcache refuses every call. */
+  readonly cache: Cache | undefined;
+  readonly log: (message: string) => void;
   readonly recorder: Recorder;
   readonly clock: Clock;
   readonly loadTasks: () => Promise<Tasks>;
 }
 
+const NO_CACHE =
+  "App Engine's memcache is off: servers that share a store must share a cache, or ndb would read stale entities. " +
+  "Start with --memcache redis://HOST:PORT or memcached://HOST:PORT, or with --memcache memory if there is only one.";
+
 export class AppEngineApi {
   readonly #services: ReadonlyMap<string, ApiService>;
   readonly #open: OpenTransactions;
   readonly #memcaches = new Map<string, Memcache>();
+  #hasLoggedNoCache = false;
 
   constructor(private readonly foundations: Foundations) {
-    this.#open = new OpenTransactions(foundations.clock);
+    const { store } = foundations.indexes;
+    this.#open = store.shared ? new TransactionsInStore(store) : new TransactionsInMemory(foundations.clock);
     const transactions = new Transactions(foundations, this.#open);
     this.#services = new Map([
       ["datastore_v3", datastoreService(foundations, transactions)],
@@ -72,13 +82,19 @@ export class AppEngineApi {
 
   /** Forgets what goes with the data: ndb keeps copies of entities in memcache. */
   async reset(): Promise<void> {
-    this.#open.clear();
+    this.#open.forget();
     await Promise.all([...this.#memcaches.values()].map((memcache) => memcache.flush()));
     this.#memcaches.clear();
   }
 
   #memcacheOf(project: string): Memcache {
-    const { cache, clock } = this.foundations;
+    const { cache, clock, log } = this.foundations;
+    if (!cache) {
+      // The libraries take a refusal for a miss, and show nobody its message.
+      if (!this.#hasLoggedNoCache) log(NO_CACHE);
+      this.#hasLoggedNoCache = true;
+      throw new StatusError("UNAVAILABLE", NO_CACHE);
+    }
     let memcache = this.#memcaches.get(project);
     if (!memcache) this.#memcaches.set(project, (memcache = new Memcache(cache.area(`memcache/${project}`), clock)));
     return memcache;

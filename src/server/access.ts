@@ -8,6 +8,7 @@ import { SetupError, StatusError } from "../protocol/status.js";
 import { DELIVERY_HEADER } from "../protocol/tasks.js";
 import { type Address, isLoopback } from "./address.js";
 import type { ServerOptions } from "./options.js";
+import type { Grant } from "./tokens.js";
 
 /** Names that no web site can own. The port is free, since tunnels change it. */
 const LOCAL_AUTHORITY = /^(?:(?:[\w-]+\.)*localhost\.?|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1?\])(?::\d*)?$/i;
@@ -34,11 +35,19 @@ export class Access {
   /** @param onlyHost The one name besides loopback's that requests may use. Any name will do without it. */
   private constructor(
     private readonly onlyHost: string | undefined,
-    private readonly isToken: ((token: string) => boolean) | undefined,
+    private readonly grantOf: ((token: string) => Grant | undefined) | undefined,
   ) {}
 
-  /** Throws PERMISSION_DENIED or UNAUTHENTICATED unless the request may go on. `peer` gives the caller's IP address. */
-  check(audience: Audience, verb: string, headers: IncomingHttpHeaders, peer: () => string | undefined): void {
+  /**
+   * Throws PERMISSION_DENIED or UNAUTHENTICATED unless the request may go on. `peer` gives the caller's IP address.
+   * If the token is limited, it gives the grant, against which the request has yet to be checked.
+   */
+  check(
+    audience: Audience,
+    verb: string,
+    headers: IncomingHttpHeaders,
+    peer: () => string | undefined,
+  ): Grant | undefined {
     // Whoever may add a task must not get loopback's privileges through it.
     if (headers[DELIVERY_HEADER] !== undefined) throw denied("A task cannot be sent to a Kindred server.");
     const authority = headers[":authority"] ?? headers.host;
@@ -50,19 +59,28 @@ export class Access {
     }
     if (isFromForeignPage(verb, headers, authority))
       throw denied("Web pages of another origin may not use this server.");
-    if (audience === "anyone") return;
-    if (this.isToken) {
+    if (audience === "anyone") return undefined;
+    if (this.grantOf) {
       const token = bearerToken(headers);
       if (token === undefined) throw unauthenticated('This server needs a token. Send "Authorization: Bearer TOKEN".');
-      if (!this.isToken(token)) throw unauthenticated("The bearer token is not one of this server's.");
+      const grant = this.grantOf(token);
+      if (!grant) throw unauthenticated("The bearer token is not one of this server's.");
+      if (isLimited(grant)) return grant;
     } else if (audience === "operator" && !isLoopback(peer() ?? "")) {
       throw denied("Without --token-file, this request is taken only from the server's own machine.");
     }
+    return undefined;
   }
 
-  /** Whether a user may go on who has this token, or none. For a route whose token does not come in a header. */
+  /**
+   * Whether a user may go on who has this token, or none. For a route whose token does not come in a header.
+   * Such a route knows no limits, so a limited token gets PERMISSION_DENIED.
+   */
   admits(token: string | undefined): boolean {
-    return !this.isToken || (token !== undefined && this.isToken(token));
+    if (!this.grantOf) return true;
+    const grant = token === undefined ? undefined : this.grantOf(token);
+    if (grant && isLimited(grant)) throw needsFullToken("This request");
+    return grant !== undefined;
   }
 
   #answersTo(authority: string): boolean {
@@ -91,5 +109,11 @@ function isFromForeignPage(verb: string, headers: IncomingHttpHeaders, authority
   return page !== undefined && !(URL.canParse(page) && new URL(page).host === authority?.toLowerCase());
 }
 
-const denied = (message: string): StatusError => new StatusError("PERMISSION_DENIED", message);
+export function needsFullToken(subject: string): StatusError {
+  return denied(`${subject} needs a token that is neither read-only nor limited to projects.`);
+}
+
+const isLimited = ({ readOnly, projects }: Grant): boolean => readOnly || projects !== undefined;
+
+export const denied = (message: string): StatusError => new StatusError("PERMISSION_DENIED", message);
 const unauthenticated = (message: string): StatusError => new StatusError("UNAUTHENTICATED", message);

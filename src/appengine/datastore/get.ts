@@ -40,7 +40,7 @@ export async function get(
   if (references.length === 0) return "";
   const app = App.ofReference(references[0]!);
   const keys = references.map(fromReference);
-  const transaction = request.transaction && transactions.enter(request.transaction, keys);
+  const { transaction } = request;
 
   const found = new Map<Bytes, Bytes>();
   let unanswered = keys;
@@ -49,7 +49,7 @@ export async function get(
     const run = (options: Bytes): Promise<Bytes> =>
       datastore.lookup(lookupRequest(app.partition, unanswered, options), call);
     const reply = await (transaction
-      ? transactions.read(transaction, { run, timeOf: (reply) => fieldOf(reply, LOOKUP_READ_TIME) })
+      ? transactions.read(transaction, { keys, run, timeOf: (reply) => fieldOf(reply, LOOKUP_READ_TIME) })
       : run(consistencyOf(request)));
     const lookup = readLookupReply(reply);
     for (const { entity } of lookup.found) {

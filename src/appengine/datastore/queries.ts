@@ -101,8 +101,12 @@ export async function runStep(
   let reply: Bytes;
   if (query.transaction) {
     const ancestor = ancestorOf(query);
-    const transaction = transactions.enter(query.transaction, ancestor ? [ancestor] : []);
-    reply = await transactions.read(transaction, { run, timeOf: (reply) => batchField(reply, V1_READ_TIME) });
+    const keys = ancestor ? [ancestor] : [];
+    reply = await transactions.read(query.transaction, {
+      keys,
+      run,
+      timeOf: (reply) => batchField(reply, V1_READ_TIME),
+    });
   } else {
     const time = given(query, "readTimeUs");
     reply = await run(time === undefined ? consistencyOf(query) : readingAt(writeTime(Number(time))));

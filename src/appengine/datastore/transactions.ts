@@ -28,7 +28,7 @@ import { App } from "./app.js";
 import type { Backend } from "./backend.js";
 import { readingAt } from "./consistency.js";
 import { costField } from "./cost.js";
-import type { OpenTransaction, OpenTransactions } from "./open-transactions.js";
+import { expired, type OpenTransaction, type OpenTransactions, type Writes } from "./open/open-transactions.js";
 
 const MAX_TASKS = 5;
 /** Half of the shortest time for which the engine lets a transaction sit idle. */
@@ -37,6 +37,8 @@ const COMMIT_COST = bytesTag(1);
 
 /** One call of the v1 API that reads. */
 export interface Read {
+  /** The encoded Keys of what it reads, or of its ancestor. */
+  readonly keys: readonly Bytes[];
   readonly run: (readOptions: Bytes) => Promise<Bytes>;
   /** The encoded Timestamp of the state that a reply shows. */
   readonly timeOf: (reply: Bytes) => Bytes;
@@ -51,28 +53,20 @@ export class Transactions {
   async begin({ app, database, mode, crossGroup, previous }: BeginTransactionRequest, call: Call): Promise<Bytes> {
     const readOnly = mode === Mode.READ_ONLY;
     if (previous && readOnly) throw invalidArgument("previous_transaction can only be set in READ_WRITE mode");
-    if (previous) this.open.remove(previous.handle);
+    if (previous) await this.open.remove(previous.handle);
     const options = readOnly
       ? TransactionOptions.readOnly()
       : TransactionOptions.readWrite(previous && toBytes(previous.id));
     const request = beginRequest(App.of(app, database).partition, options);
     const id = begunTransaction(await this.backend.datastore.beginTransaction(request, call));
-    const { handle } = this.open.add({ id, app, database, readOnly, crossGroup });
+    const untouched = { touchedAt: this.open.now(), group: "", heldBytes: 0, tasks: 0, readTime: "", lost: false };
+    const handle = await this.open.add({ id, app, database, readOnly, crossGroup, ...untouched });
     return encode(TransactionSchema, { handle, app, id: toBuffer(id) });
   }
 
-  /** Gives the transaction, once it is known that it may touch the groups of the encoded Keys, which are complete. */
-  enter({ handle }: Transaction, keys: readonly Bytes[]): OpenTransaction {
-    const transaction = this.open.get(handle);
-    if (transaction.crossGroup) return transaction;
-    let { group } = transaction;
-    for (const { partition, path } of keys.map(readCanonicalKey)) {
-      const touched = addressId({ partition, path: groupOf(path) });
-      if ((group ??= touched) !== touched) {
-        throw invalidArgument("cross-group transaction need to be explicitly specified (xg=True)");
-      }
-    }
-    transaction.group = group;
+  async get({ handle, app }: Transaction): Promise<OpenTransaction> {
+    const transaction = await this.open.get(handle);
+    if (transaction?.app !== app) throw expired();
     return transaction;
   }
 
@@ -80,71 +74,106 @@ export class Transactions {
    * The libraries retry a transaction only if its commit fails, but with locks a read can lose too. Such a transaction
    * goes on reading the state that it has seen, and fails at its commit.
    */
-  async read(transaction: OpenTransaction, { run, timeOf }: Read): Promise<Bytes> {
-    transaction.touchedAt = this.open.now();
+  async read(named: Transaction, { keys, run, timeOf }: Read): Promise<Bytes> {
+    const transaction = await this.get(named);
+    const group = groupAfter(transaction, keys);
+    const touchedAt = this.open.now();
     let reply: Bytes | undefined;
     try {
       if (!transaction.lost) reply = await run(ReadOptions.transaction(transaction.id));
     } catch (error) {
       if (!this.backend.rules.readTime || !isConflict(error)) throw error;
-      transaction.lost = true;
     }
+    const lost = reply === undefined;
     reply ??= await run(transaction.readTime && readingAt(transaction.readTime));
-    transaction.readTime = timeOf(reply);
+    const readTime = timeOf(reply);
+    if (group !== transaction.group || readTime !== transaction.readTime || lost !== transaction.lost) {
+      await this.open.update(named.handle, (latest) => ({
+        ...latest,
+        group: groupAfter(latest, keys),
+        touchedAt,
+        readTime,
+        lost: lost || latest.lost,
+      }));
+    }
     return reply;
   }
 
-  /** Holds encoded Mutations, by the address that each changes, until the commit. */
-  async write(transaction: OpenTransaction, app: App, writes: ReadonlyMap<Bytes, Bytes>, call: Call): Promise<void> {
+  /** Holds the writes, which change the entities of the encoded Keys, until the commit. */
+  async write(named: Transaction, app: App, keys: readonly Bytes[], writes: Writes, call: Call): Promise<void> {
+    const transaction = await this.get(named);
     if (transaction.readOnly) throw invalidArgument("Cannot modify entities in a read-only transaction.");
     if (app.id !== transaction.app) {
       throw invalidArgument(`Transactions cannot span applications (expected ${transaction.app}, got ${app.id})`);
     }
-    await this.#keepAlive(transaction, call);
-    this.open.write(transaction, writes);
+    const touchedAt = await this.#keepAlive(transaction, call);
+    await this.open.update(
+      named.handle,
+      (latest) => ({ ...latest, touchedAt, group: groupAfter(latest, keys) }),
+      writes,
+    );
   }
 
-  /** Holds the encoded Mutations that add tasks until the commit. */
-  async enqueue(transaction: OpenTransaction, tasks: readonly Bytes[], call: Call): Promise<void> {
-    await this.#keepAlive(transaction, call);
+  /** Holds the encoded Mutations that add tasks, by the tasks' names, until the commit. */
+  async enqueue({ handle }: Transaction, transaction: OpenTransaction, tasks: Writes, call: Call): Promise<void> {
     if (transaction.readOnly) throw invalidArgument("Cannot add actions in a read-only transaction.");
-    if (transaction.tasks.length + tasks.length > MAX_TASKS) {
-      throw invalidArgument(`Too many messages, maximum allowed ${MAX_TASKS}`);
-    }
-    this.open.enqueue(transaction, tasks);
+    const touchedAt = await this.#keepAlive(transaction, call);
+    const change = (latest: OpenTransaction): OpenTransaction => {
+      if (latest.tasks + tasks.size > MAX_TASKS)
+        throw invalidArgument(`Too many messages, maximum allowed ${MAX_TASKS}`);
+      return { ...latest, touchedAt, tasks: latest.tasks + tasks.size };
+    };
+    await this.open.update(handle, change, tasks);
   }
 
-  async commit({ handle }: Transaction, call: Call): Promise<Bytes> {
-    const transaction = this.open.get(handle);
-    const { id, writes, tasks, lost } = transaction;
+  async commit({ handle, app }: Transaction, call: Call): Promise<Bytes> {
+    const ended = await this.open.remove(handle);
+    if (ended?.transaction.app !== app) throw expired();
+    const { transaction, mutations } = ended;
     const { datastore, rules } = this.backend;
-    if (lost) {
-      await this.rollback({ handle }, call);
+    if (transaction.lost) {
+      await this.#rollBack(transaction, call);
       throw new StatusError("ABORTED", rules.contentionMessage);
     }
-    this.open.remove(handle);
-    const mutations = [...writes.values(), ...tasks];
-    await datastore.commit(commitRequest(partitionOf(transaction), CommitMode.transaction(id), mutations), call);
+    await datastore.commit(
+      commitRequest(partitionOf(transaction), CommitMode.transaction(transaction.id), mutations),
+      call,
+    );
     return costField(COMMIT_COST, call);
   }
 
   /** It takes any handle, since the libraries roll back after a commit that failed. */
-  async rollback({ handle }: Pick<Transaction, "handle">, call: Call): Promise<Bytes> {
-    const transaction = this.open.remove(handle);
-    if (transaction)
-      await this.backend.datastore.rollback(rollbackRequest(partitionOf(transaction), transaction.id), call);
+  async rollback({ handle }: Transaction, call: Call): Promise<Bytes> {
+    const ended = await this.open.remove(handle);
+    if (ended) await this.#rollBack(ended.transaction, call);
     return "";
   }
 
-  /** The engine does not see held writes, and would take a transaction that only writes for idle. */
-  async #keepAlive(transaction: OpenTransaction, call: Call): Promise<void> {
-    if (transaction.lost || this.open.now() - transaction.touchedAt < KEEP_ALIVE_MICROS) return;
-    transaction.touchedAt = this.open.now();
+  #rollBack(transaction: OpenTransaction, call: Call): Promise<Bytes> {
+    return this.backend.datastore.rollback(rollbackRequest(partitionOf(transaction), transaction.id), call);
+  }
+
+  /** The engine does not see held writes, and would take a transaction that only writes for idle. Gives `touchedAt`. */
+  async #keepAlive(transaction: OpenTransaction, call: Call): Promise<number> {
+    const now = this.open.now();
+    if (transaction.lost || now - transaction.touchedAt < KEEP_ALIVE_MICROS) return transaction.touchedAt;
     const request = lookupRequest(partitionOf(transaction), [], ReadOptions.transaction(transaction.id));
     await this.backend.datastore.lookup(request, call).catch((error: unknown) => {
       if (!isConflict(error)) throw error;
     });
+    return now;
   }
+}
+
+/** Its `group` once it has touched the encoded Keys. Throws if that takes a cross-group transaction. */
+function groupAfter({ crossGroup, group }: OpenTransaction, keys: readonly Bytes[]): Bytes {
+  for (const { partition, path } of crossGroup ? [] : keys.map(readCanonicalKey)) {
+    const touched = addressId({ partition, path: groupOf(path) });
+    if ((group ||= touched) !== touched) {
+      throw invalidArgument("cross-group transaction need to be explicitly specified (xg=True)");
+    }
+  }
+  return group;
 }
 
 export const partitionOf = ({ app, database }: OpenTransaction): Partition => App.of(app, database).partition;

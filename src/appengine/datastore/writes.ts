@@ -52,7 +52,7 @@ export async function put(
   const writes = addresses.map(
     (address, i) => [addressId(address), mutation("upsert", joinEntity(keys[i], properties[i]))] as const,
   );
-  await transactions.write(transactions.enter(request.transaction, keys), app, new Map(writes), call);
+  await transactions.write(request.transaction, app, keys, new Map(writes), call);
   return keyFields(keys);
 }
 
@@ -96,6 +96,6 @@ export async function remove(
   const writes = keys.map(
     (key) => [addressId(readKey(key, app.database, KeyUses.change)), mutation("delete", key)] as const,
   );
-  await transactions.write(transactions.enter(request.transaction, keys), app, new Map(writes), call);
+  await transactions.write(request.transaction, app, keys, new Map(writes), call);
   return "";
 }

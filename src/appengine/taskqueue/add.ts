@@ -2,7 +2,7 @@ import { ErrorCode, type AddRequest } from "../../protocol/generated/own/appengi
 import type { Transaction } from "../../protocol/generated/own/appengine/datastore_pb.js";
 import { StatusError } from "../../protocol/status.js";
 import { TaskError } from "../../tasks/errors.js";
-import type { NewTask, Task } from "../../tasks/task.js";
+import { idOf, type NewTask, type Task } from "../../tasks/task.js";
 import type { Tasks } from "../../tasks/tasks.js";
 import { App } from "../datastore/app.js";
 import { datastoreCodeOf } from "../datastore/errors.js";
@@ -48,15 +48,12 @@ async function addInTransaction(
   { call, span }: Caller,
 ): Promise<Task[]> {
   try {
-    const transaction = transactions.enter(handle, []);
+    const transaction = await transactions.get(handle);
     span.transaction = transaction.id;
     const { intake } = tasks.of(partitionOf(transaction));
     const prepared = await Promise.all(wanted.map((task) => intake.prepare(task)));
-    await transactions.enqueue(
-      transaction,
-      prepared.map(({ mutation }) => mutation),
-      call,
-    );
+    const writes = new Map(prepared.map(({ task, mutation }) => [idOf(task), mutation]));
+    await transactions.enqueue(handle, transaction, writes, call);
     return prepared.map(({ task }) => task);
   } catch (error) {
     if (!(error instanceof StatusError) || error instanceof TaskError) throw error;

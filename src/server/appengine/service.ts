@@ -21,17 +21,18 @@ export async function appEngineService(
   access: Access,
   options: ServerOptions,
 ): Promise<AppEngineService> {
-  let cache = (options.memcache ?? options.memcacheMib) === undefined ? undefined : await openMemcache(options);
+  const isChosen = (options.memcache ?? (instance.engine.shared ? undefined : options.memcacheMib)) !== undefined;
+  let cache = isChosen ? await openMemcache(options) : undefined;
   let loading: Promise<Endpoint> | undefined;
   let endpoint: Endpoint | undefined;
 
   async function load(): Promise<Endpoint> {
     const { engine, datastore, recorder, tasks } = instance;
     const { rules, ids, indexes } = engine;
-    const { clock = wallMicros, project = DEFAULT_PROJECT } = options;
-    cache ??= await openMemcache(options);
+    const { clock = wallMicros, project = DEFAULT_PROJECT, log = () => {} } = options;
+    if (!engine.shared) cache ??= await openMemcache(options);
     const { Endpoint } = await import("./endpoint.js");
-    const foundations = { datastore, rules, ids, indexes, cache, recorder, clock, loadTasks: () => tasks.load() };
+    const foundations = { datastore, rules, ids, indexes, cache, recorder, clock, log, loadTasks: () => tasks.load() };
     return (endpoint = new Endpoint(foundations, access, project));
   }
 
