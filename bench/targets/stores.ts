@@ -19,12 +19,13 @@ import { entityOf, itemOf, keyOf, MAX_PRICE, PARTITION, type Item } from "../mod
 import { queryOf, type Question } from "../model/query.js";
 import { Random, times } from "../model/random.js";
 import type { Settings } from "../settings.js";
+import { openBareMongo } from "../stores/bare-mongo.js";
 import { openBarePostgres } from "../stores/bare-postgres.js";
 import type { Bare } from "../stores/bare.js";
 import { recordRows, type Step } from "../stores/row-recorder.js";
 import { judge, type Finding } from "./finding.js";
 
-const BARE: Record<string, (url: string) => Promise<Bare>> = { postgres: openBarePostgres };
+const BARE: Record<string, (url: string) => Promise<Bare>> = { postgres: openBarePostgres, mongo: openBareMongo };
 /** The tests' harness, which starts the databases. It has no types. */
 const HARNESS = "../../test/stores/databases.js";
 const BATCH = 500;

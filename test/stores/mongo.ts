@@ -66,7 +66,7 @@ export class Deployment {
     mkdirSync(folder);
     // Without the short interval, a read of an idle set of one member waits for it.
     const settings = parameters({ journalCommitInterval: 1 });
-    return this.run("mongod", [...args, "--dbpath", folder, "--wiredTigerCacheSizeGB", "0.5", ...settings]);
+    return this.run("mongod", [...args, "--dbpath", folder, "--wiredTigerCacheSizeGB", "1", ...settings]);
   }
 
   async replicaSet(name, size, args = []) {
@@ -134,7 +134,7 @@ export async function startCluster(members = 1) {
  * changes, and the second has entities, so every commit of one takes both. In the tests' usual projects the first also has
  * the built-in indexes. The table "t" of the stores' own tests is cut in four.
  */
-const SPLITS = [
+export const SPLITS = [
   "0",
   ...["bench", "demo"].flatMap((project) => {
     const partition = new Partition(project, "", "");

@@ -6,7 +6,7 @@ import { Conflict, Interruption } from "../shared/backend.js";
 
 const DEFAULT_DATABASE = "kindred";
 /** The database gives up on a command after this long. */
-export const COMMAND_MS = 6000;
+const COMMAND_MS = 6000;
 /** Without an answer for this long, the database is frozen or cut off. */
 const SILENCE_MS = 8000;
 const CONNECT_MS = 4000;
@@ -18,11 +18,16 @@ export const LATEST = { level: "local" } as const;
 
 /** LockTimeout, MaxTimeMSExpired, WriteConflict, and the DuplicateKey of two upserts of one document. */
 const CONFLICT_CODES: readonly unknown[] = [24, 50, 112, 11000];
-/** SnapshotTooOld and StaleChunkHistory. */
-const TOO_OLD_CODES: readonly unknown[] = [239, 250];
 const TOO_OLD =
   "MongoDB no longer has the snapshot that was being read. Set minSnapshotHistoryWindowInSeconds (300 by default) " +
   "above the time that an export takes, on every mongod, config servers included.";
+const TOO_LARGE = "the commit does not fit in MongoDB's cache. Commit less at once, or raise wiredTigerCacheSizeGB.";
+/** For SnapshotTooOld, StaleChunkHistory and TransactionTooLargeForCache. */
+const ADVICE = new Map<unknown, string>([
+  [239, TOO_OLD],
+  [250, TOO_OLD],
+  [388, TOO_LARGE],
+]);
 
 /** Whether the database says that it has aborted the transaction, and that another try may succeed. */
 export const wasAborted = (error: unknown): boolean =>
@@ -30,11 +35,16 @@ export const wasAborted = (error: unknown): boolean =>
 
 export const codeOf = (error: unknown): unknown => (error instanceof MongoServerError ? error.code : undefined);
 
+/** MongoDB's messages can quote a whole command, with other callers' rows in it. */
+export const reasonOf = (error: unknown): string =>
+  error instanceof MongoServerError ? error.message.replace(/(, op was |\s*[{[]).*/s, "") : messageOf(error);
+
 /** For a failure of anything but the command that commits. */
 export function setback(cause: unknown): Error {
   const code = codeOf(cause);
-  if (TOO_OLD_CODES.includes(code)) return new Interruption(TOO_OLD, { cause });
-  return new (wasAborted(cause) || CONFLICT_CODES.includes(code) ? Conflict : Interruption)(messageOf(cause), {
+  const advice = ADVICE.get(code);
+  if (advice) return new Interruption(advice, { cause });
+  return new (wasAborted(cause) || CONFLICT_CODES.includes(code) ? Conflict : Interruption)(reasonOf(cause), {
     cause,
   });
 }
@@ -88,7 +98,7 @@ export class Database {
     this.#checkOpen();
     // A batch then ends only at 16 MiB.
     const whole = { ...command, batchSize: 2 ** 31 - 1, maxTimeMS: COMMAND_MS };
-    const cursor = this.#own.runCursorCommand(whole, { session, promoteBuffers: true });
+    const cursor = this.#own.runCursorCommand(whole, { session });
     try {
       let found: T[] = [];
       while (await cursor.hasNext()) {

@@ -1,4 +1,4 @@
-import type { Document } from "mongodb";
+import type { Binary, Document } from "mongodb";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Rows } from "../shared/backend.js";
 import type { Range, Row, ScanOptions } from "../store.js";
@@ -13,12 +13,12 @@ const LARGE_VALUES = 16;
 
 interface Stored {
   readonly _id: Bytes;
-  readonly v?: Buffer;
+  readonly v?: Binary;
 }
 
 export type Find = (command: Document, wantsMore: (found: Stored[]) => boolean) => Promise<Stored[]>;
 
-const sizeOf = (found: readonly Stored[]): number => found.reduce((sum, { v }) => sum + (v?.length ?? 0), 0);
+const sizeOf = (found: readonly Stored[]): number => found.reduce((sum, { v }) => sum + (v?.length() ?? 0), 0);
 
 /** Cuts `items` into as many as one command can take. */
 export function* commandLoads<T>(items: Iterable<T>, bytesOf: (item: T) => number): Generator<T[]> {
@@ -51,7 +51,7 @@ export class RowReader implements Rows {
         loads.unshift(load.slice(0, LARGE_VALUES), load.slice(LARGE_VALUES));
         continue;
       }
-      const byKey = new Map(found.map(({ _id, v }) => [_id, toBytes(v!)]));
+      const byKey = new Map(found.map(({ _id, v }) => [_id, toBytes(v!.value())]));
       for (const key of load) values.push(byKey.get(key));
       room -= sizeOf(found);
     }
@@ -65,6 +65,6 @@ export class RowReader implements Rows {
       keysOnly ? { ...command, projection: { _id: 1 } } : command,
       (found) => sizeOf(found) <= maxBytes,
     );
-    return found.map(({ _id, v }) => ({ key: _id, value: v ? toBytes(v) : "" }));
+    return found.map(({ _id, v }) => ({ key: _id, value: v ? toBytes(v.value()) : "" }));
   }
 }

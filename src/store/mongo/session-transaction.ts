@@ -1,17 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MongoError, type ClientSession, type Document } from "mongodb";
-import { messageOf } from "../../protocol/status.js";
 import { Conflict } from "../shared/backend.js";
-import { codeOf, COMMAND_MS, DURABLE, LATEST, wasAborted, type Database } from "./database.js";
+import { codeOf, DURABLE, LATEST, reasonOf, wasAborted, type Database } from "./database.js";
 import { commandLoads, RowReader } from "./rows.js";
 import { LOCKS, ROWS } from "./schema.js";
 import type { Sessions } from "./sessions.js";
 
+/** A limit on the time of the commit would abort a large one. */
 const OPTIONS = {
   readConcern: LATEST,
   writeConcern: { w: DURABLE.w, journal: DURABLE.j },
   readPreference: "primary",
-  maxCommitTimeMS: COMMAND_MS,
 } as const;
 /** For how long to keep asking what became of a commit. It covers an election. */
 const OUTCOME_PATIENCE_MS = 12_000;
@@ -60,7 +59,7 @@ export class SessionTransaction {
         if (isUnknown && performance.now() < deadline) continue;
         // Even if it was aborted, a shard may not have heard.
         this.sessions.abandon(this.session);
-        throw new (wasAborted(cause) && !isUnknown ? Conflict : Error)(messageOf(cause), { cause });
+        throw new (wasAborted(cause) && !isUnknown ? Conflict : Error)(reasonOf(cause), { cause });
       }
     }
   }
@@ -87,6 +86,8 @@ export class SessionTransaction {
 
   /** A session takes one command at a time. */
   #inTurn<T>(send: () => Promise<T>): Promise<T> {
-    return (this.#last = this.#last.then(send));
+    const sent = this.#last.then(send);
+    this.#last = sent;
+    return sent;
   }
 }

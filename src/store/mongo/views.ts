@@ -9,20 +9,31 @@ import type { Lanes } from "./lanes.js";
 import { RowReader } from "./rows.js";
 import { LOCKS } from "./schema.js";
 
-const PROBE = { find: LOCKS, filter: { _id: 0 }, readConcern: LATEST };
+/** It finds nothing. Its reply has the shard's last timestamp. */
+const PROBE = { find: LOCKS, filter: { _id: -1 }, readConcern: LATEST };
+/** After this many probes that found nothing new, the next is expected to find the same. */
+const QUIET_PROBES = 3;
 
-interface Instant {
-  readonly readConcern: { readonly level: "snapshot"; readonly atClusterTime: Timestamp };
+interface Probed {
+  readonly operationTime: Timestamp;
+}
+
+interface Instant extends Probed {
+  readonly rows: RowReader;
   /** The greatest time of the lanes. */
   readonly latest: Promise<number>;
+  /** How many probes have found it. */
+  probes: number;
 }
+
+type Read<T> = (rows: RowReader) => Promise<T>;
 
 export class Views {
   #last: Instant | undefined;
   readonly #present = new Convoy<void, Instant>(
     async (load) => {
-      const { operationTime } = await this.database.run<{ operationTime: Timestamp }>(PROBE);
-      const instant = this.#instantAt(operationTime);
+      const instant = this.#instantOf(await this.database.run<Probed>(PROBE));
+      instant.probes++;
       for (const ticket of load) ticket.resolve(instant);
     },
     { width: 2, maxWidth: 8 },
@@ -35,14 +46,15 @@ export class Views {
 
   open(): View {
     let taking: Promise<Instant> | undefined;
-    let taken: RowReader | undefined;
-    const read = async <T>(use: (rows: RowReader) => Promise<T>): Promise<T> => {
+    let taken: Instant | undefined;
+    const read = async <T>(use: Read<T>): Promise<T> => {
       // A timestamp outlives connections and primaries.
-      if (taken) return persist(() => use(taken!));
+      if (taken) return persist(() => use(taken!.rows));
+      const guess = this.#guess(use);
       const instant = await (taking ??= this.#present.add());
-      const rows = this.#rowsAt(instant);
-      const [result, latest] = await Promise.all([use(rows), instant.latest]);
-      [taken, view.latest] = [rows, latest];
+      const reading = instant === guess?.instant ? guess.reading : use(instant.rows);
+      const [result, latest] = await Promise.all([reading, instant.latest]);
+      [taken, view.latest] = [instant, latest];
       return result;
     };
     const view = {
@@ -54,15 +66,24 @@ export class Views {
     return view;
   }
 
-  #rowsAt({ readConcern }: Instant): RowReader {
-    return new RowReader((command, wantsMore) => this.database.find({ ...command, readConcern }, undefined, wantsMore));
+  /** While nothing is being written, a read need not wait for the probe. It counts only if the probe agrees. */
+  #guess<T>(use: Read<T>): { instant: Instant; reading: Promise<T> } | undefined {
+    const instant = this.#last;
+    if (!instant || instant.probes <= QUIET_PROBES) return undefined;
+    const reading = use(instant.rows);
+    reading.catch(() => {});
+    return { instant, reading };
   }
 
-  #instantAt(atClusterTime: Timestamp): Instant {
-    if (this.#last?.readConcern.atClusterTime.equals(atClusterTime)) return this.#last;
-    const readConcern = { level: "snapshot", atClusterTime } as const;
+  #instantOf({ operationTime }: Probed): Instant {
+    const last = this.#last;
+    if (last?.operationTime.t === operationTime.t && last.operationTime.i === operationTime.i) return last;
+    const readConcern = { level: "snapshot", atClusterTime: operationTime };
+    const rows = new RowReader((command, wantsMore) =>
+      this.database.find({ ...command, readConcern }, undefined, wantsMore),
+    );
     const latest = this.lanes.read(readConcern).then(({ latest }) => latest);
     latest.catch(() => (this.#last = undefined));
-    return (this.#last = { readConcern, latest });
+    return (this.#last = { operationTime, rows, latest, probes: 0 });
   }
 }
