@@ -3,7 +3,7 @@ import { AsyncResource } from "node:async_hooks";
 import { wallMicros } from "../protocol/clock.js";
 import { type Datastore, datastoreOf } from "../protocol/datastore.js";
 import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
-import type { DatabaseName } from "./setting.js";
+import type { AttemptCounts, DatabaseName } from "./setting.js";
 import type { Tasks, TasksOptions } from "./tasks.js";
 
 const NAMESPACE = Buffer.from(TASK_NAMESPACE);
@@ -19,6 +19,7 @@ export interface HostOptions extends TasksOptions {
 }
 
 export class TaskHost {
+  readonly attempts: AttemptCounts = { running: 0, succeeded: 0, failed: 0 };
   readonly #background = new AsyncResource("KindredTasks");
   #loading: Promise<Tasks> | undefined;
   #port: number | undefined;
@@ -45,7 +46,10 @@ export class TaskHost {
 
   load(): Promise<Tasks> {
     return (this.#loading ??= import("./tasks.js").then(async ({ Tasks }) => {
-      const tasks = await Tasks.open(this.datastore, this.options, this.#background);
+      const tasks = await Tasks.open(this.datastore, this.options, {
+        background: this.#background,
+        counts: this.attempts,
+      });
       tasks.setOwnPort(this.#port);
       return tasks;
     }));

@@ -33,6 +33,13 @@ export interface Handlers {
   deliver(task: Task): Delivery;
 }
 
+/** The attempts that this process has made. */
+export interface AttemptCounts {
+  running: number;
+  succeeded: number;
+  failed: number;
+}
+
 export interface DatabaseName {
   readonly projectId: string;
   readonly databaseId: string;
@@ -51,6 +58,7 @@ export interface Setting {
   readonly manual: boolean;
   /** Where dispatchers run, so that they inherit nothing from the request that happens to wake them. */
   readonly background: AsyncResource;
+  readonly counts: AttemptCounts;
   readonly targets: Targets;
   /** Sends a task with a URL to the given service. Absent if that is left to another process. */
   readonly send: ((task: Task, service: string | undefined) => Delivery) | undefined;

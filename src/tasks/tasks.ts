@@ -1,5 +1,4 @@
 // The task queues of one process, for all databases behind one Datastore interface.
-import type { AsyncResource } from "node:async_hooks";
 import { readFileSync } from "node:fs";
 import { projectOf } from "../client/project.js";
 import type { Bytes } from "../protocol/bytes.js";
@@ -25,6 +24,8 @@ export interface TasksOptions extends TaskOptions, Partial<Pick<Setting, "shared
   readonly log?: (message: string) => void;
 }
 
+type FromHost = Pick<Setting, "background" | "counts">;
+
 export class Tasks {
   readonly #setting: Setting;
   readonly #sender: Sender;
@@ -34,8 +35,8 @@ export class Tasks {
   #isClosed = false;
 
   /** Throws a SetupError. */
-  static async open(datastore: Datastore, options: TasksOptions, background: AsyncResource): Promise<Tasks> {
-    const tasks = new Tasks(datastore, options, background);
+  static async open(datastore: Datastore, options: TasksOptions, fromHost: FromHost): Promise<Tasks> {
+    const tasks = new Tasks(datastore, options, fromHost);
     try {
       await tasks.#openFiles(options);
       return tasks;
@@ -45,14 +46,14 @@ export class Tasks {
     }
   }
 
-  private constructor(datastore: Datastore, options: TasksOptions, background: AsyncResource) {
+  private constructor(datastore: Datastore, options: TasksOptions, fromHost: FromHost) {
     const { clock = wallMicros, log = () => {}, remote = false, shared = remote, manual = false } = options;
     const targets = new Targets(options);
     const sender = (this.#sender = new Sender(targets, readSecret(options)));
     // A Kindred server sends its own tasks. A client that is told where they go stands in for one.
     const send = remote && targets.isEmpty ? undefined : sender.send.bind(sender);
     const optional = { handlers: undefined, declared: undefined };
-    this.#setting = { datastore, clock, log, remote, shared, manual, background, targets, send, ...optional };
+    this.#setting = { datastore, clock, log, remote, shared, manual, targets, send, ...fromHost, ...optional };
   }
 
   /** Whether other processes can reach the data through this one. */

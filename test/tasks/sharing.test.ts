@@ -137,6 +137,14 @@ test("dispatch goes on by itself when the store is back", async () => {
   expect(new Set(handler.bodies()).size).toBe(3);
 });
 
+test("attempts are counted", async () => {
+  const statuses = [500, 200];
+  const a = await (await cluster({ answer: () => statuses.shift() })).join("a");
+  await a.queues.intake.add(work(1));
+  await drained(a);
+  expect(a.host.attempts).toEqual({ running: 0, succeeded: 1, failed: 1 });
+});
+
 test("each cron run is added once, however many servers there are", async () => {
   const clock = stoppedClock();
   const cronFile = fileOf("cron.yaml", "cron:\n- url: /tick\n  schedule: every 1 minutes\n");

@@ -107,8 +107,11 @@ export class QueueRunner {
   async #run(lease: Lease, queue: Queue): Promise<void> {
     const { attempts, setting } = this.parts;
     this.#running++;
+    setting.counts.running++;
     const { task, outcome } = await attempts.run(lease, queue);
     this.#running--;
+    setting.counts.running--;
+    setting.counts[outcome.error === undefined ? "succeeded" : "failed"]++;
     if (outcome.retryAfterSeconds && !isAppEngineStyle(task)) {
       this.#limits.holdUntil(setting.clock() + outcome.retryAfterSeconds * 1e6);
     }
