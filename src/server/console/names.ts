@@ -24,6 +24,7 @@ export function listNames({ engine, call }: Scope, level: NameLevel, parameters:
     for await (const name of LEVELS[level](snapshot, within)) {
       if (call.isPauseDue()) await call.pause();
       if (!name.toLowerCase().includes(search)) continue;
+      if (level === "projects" && call.projects?.has(name) === false) continue;
       if (names.length === limit) return { names, more: true };
       names.push(name);
     }
