@@ -1,5 +1,5 @@
 // Makes one program of the TypeScript samples on a page. Each sample can use what the earlier ones declare, and all run
-// inside `db.run`. Their comments become assertions:
+// inside `db.run` of a database that also answers for `port: 8081`. Their comments become assertions:
 //
 //   expression; // => VALUE        it gives this
 //   statement; // throws STATUS    it throws this
@@ -32,10 +32,12 @@ export function programOf(samples) {
     throw new Error(`${claims - assertions} of the comments that state a result follow no statement.`);
   return [
     ...imports,
-    "const sampleDb = await sampleDatabase();",
+    "const sampleDb = await sampleDatabase({ listen: true });",
     `await sampleDb.run(async () => {${bodies.map((body) => `{\n${body}`).join("")}${"}".repeat(bodies.length)}});`,
     "await sampleDb.close();",
-  ].join("\n");
+  ]
+    .join("\n")
+    .replaceAll("port: 8081", 'port: Number(sampleDb.hostPort!.split(":")[1])');
 }
 
 function rewrite(node, sample, imports) {
