@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	cloud.google.com/go/datastore v1.29.0
 	github.com/google/go-cmp v0.7.0
+	golang.org/x/oauth2 v0.38.0
 	google.golang.org/api v0.319.0
 	google.golang.org/appengine v1.6.8
 	google.golang.org/grpc v1.86.0
@@ -32,7 +33,6 @@ require (
 	go.opentelemetry.io/otel/trace v1.48.0 // indirect
 	golang.org/x/crypto v0.61.0 // indirect
 	golang.org/x/net v0.65.0 // indirect
-	golang.org/x/oauth2 v0.38.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
