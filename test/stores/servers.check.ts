@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { startServer } from "../../src/server/index.js";
 import { connect, from, idOf, key, openDb, range, refused, upsert, where } from "../support/db.js";
+import { tempDir } from "../support/files.js";
 import { freshStore, SHARED_STORES } from "./support.js";
 
 const post = async ({ hostPort }, path, body = {}) =>
@@ -113,9 +114,20 @@ describe.each(SHARED_STORES)("two servers on %s", (name) => {
     await refused(a.commit([], transaction), "expired");
   });
 
+  test("let one follow an export that the other runs", async () => {
+    const { db, a } = await openBoth({ transferDir: tempDir() });
+    await a.commit(range(3000).map((i) => upsert(key("Jar", i + 1))));
+    const [first, second] = db.servers;
+    const { name: operation } = await post(first, "/v1/projects/demo:export", { outputUrlPrefix: "out" });
+    const look = async () => (await fetch(`http://${second.hostPort}/v1/${operation}`)).json();
+    expect((await look()).error).toBeUndefined();
+    await expect.poll(look, { timeout: 50_000 }).toMatchObject({ done: true, response: {} });
+  });
+
   test("refuse what they cannot share", async () => {
     const store = await freshStore(name);
     await expect(startServer({ store, consistency: 0.5 })).rejects.toThrow("servers do not share what lags");
+    await expect(startServer({ store, importData: "." })).rejects.toThrow("kindred import");
     await using server = await startServer({ store, mode: "classic" });
     expect(() => server.holdWrites()).toThrow("shared store");
   });

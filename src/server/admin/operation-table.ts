@@ -51,6 +51,20 @@ export class OperationTable<Stored extends OperationRecord> {
     });
   }
 
+  /** Changes an operation that has not ended, and gives it as it then is. */
+  amend(record: Pick<Stored, "projectId" | "id">, change: Partial<Stored>): Promise<Stored | undefined> {
+    const key = keyOf(record);
+    return this.store.update(
+      async (batch) => {
+        const stored = await this.#read(batch, key);
+        if (!stored || stored.endTime !== undefined) return stored;
+        this.#put(batch, { ...stored, ...change });
+        return { ...stored, ...change };
+      },
+      () => ({ rows: [{ table: this.table, key }] }),
+    );
+  }
+
   forget(record: Stored): Promise<void> {
     return this.store.update((batch) => batch.delete(this.table, keyOf(record)));
   }

@@ -22,6 +22,9 @@ export async function withExports(instance: Instance, options: InstanceOptions):
   const { importData, exportOnExit, exportName, project, log = () => {} } = options;
   if (exportOnExit === undefined && exportName !== undefined)
     throw new SetupError("--export-name needs --export-on-exit.");
+  if (importData && instance.engine.shared) {
+    throw new SetupError("--import-data would have every server seed a shared store. Run kindred import once instead.");
+  }
   const exitFolder = exportOnExit && (await asSetup("--export-on-exit", prepareExit(exportOnExit, exportName)));
   const seed = importData ? await asSetup("--import-data", openSeed(instance, importData, exitFolder, log)) : undefined;
   const plant = async (): Promise<void> => seed && asSetup("--import-data", seed.start(project));

@@ -1,6 +1,7 @@
 // Exports and imports that requests ask for. They run in this process, on files inside one configured folder.
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Call } from "../../../protocol/call.js";
 import { invalidArgument, StatusError, type Status } from "../../../protocol/status.js";
 import type { TransferService } from "../../../protocol/transfer.js";
@@ -21,6 +22,8 @@ import { checkProject } from "../project.js";
 const MAX_COMBINATIONS = 100;
 /** Each holds batches in memory, or a snapshot. */
 const MAX_RUNNING = 20;
+/** On a shared store, a transfer shows the other servers this often that it is alive, and counts as dead after so long. */
+const [PULSE_MS, SILENCE_MS] = [1000, 30_000];
 
 export interface TransferRequest {
   readonly projectId: string;
@@ -38,6 +41,8 @@ export interface TransferRecord extends OperationRecord, TransferRequest {
   /** Of an export: its overall metadata. */
   readonly outputUrl?: string;
   readonly isCancelling?: boolean;
+  /** Its last pulse, by the clock of the store. */
+  readonly aliveAt?: number;
   readonly error?: { readonly status: Status; readonly message: string };
 }
 
@@ -60,7 +65,7 @@ export class Transfers {
   readonly #running = new Map<string, Running>();
 
   constructor(
-    store: Store,
+    private readonly store: Store,
     private readonly service: TransferService,
     private readonly folder: string | undefined,
     private readonly log: Log,
@@ -109,11 +114,22 @@ export class Transfers {
     return Promise.all((await this.#table.list(projectId)).map((stored) => this.#upToDate(stored)));
   }
 
-  whenEnded(record: TransferRecord): Promise<TransferRecord> {
-    return this.#running.get(record.id)?.ended ?? this.#upToDate(record);
+  /** For one that another server runs, it stops waiting after `SILENCE_MS`. */
+  async whenEnded(record: TransferRecord): Promise<TransferRecord> {
+    let latest = await (this.#running.get(record.id)?.ended ?? this.#upToDate(record));
+    for (let waited = 0; latest.endTime === undefined && waited < SILENCE_MS; waited += PULSE_MS) {
+      await sleep(PULSE_MS, undefined, { ref: false });
+      latest = (await this.find(record.projectId, record.id)) ?? latest;
+    }
+    return latest;
   }
 
-  cancel({ id }: Pick<TransferRecord, "id">): void {
+  async cancel(record: TransferRecord): Promise<void> {
+    if (this.#running.has(record.id)) this.#stop(record.id);
+    else await this.#table.amend(record, { isCancelling: true });
+  }
+
+  #stop(id: string): void {
     const running = this.#running.get(id);
     if (running) running.isCancelling = true;
     running?.call.cancel();
@@ -125,7 +141,7 @@ export class Transfers {
   }
 
   async close(): Promise<void> {
-    for (const id of this.#running.keys()) this.cancel({ id });
+    for (const id of this.#running.keys()) this.#stop(id);
     await Promise.allSettled([...this.#running.values()].map(({ ended }) => ended));
   }
 
@@ -167,12 +183,15 @@ export class Transfers {
       ...request,
       id: `${request.type}-${randomUUID()}`,
       startTime: Date.now(),
+      aliveAt: this.#nowMs,
       progress: progressOf(tally),
     };
     const call = new Call();
     // It is recorded while it starts: a store that cannot write must not keep its data from being exported.
     const added = this.#table.add(record).catch(() => {});
+    const pulse = this.store.shared ? setInterval(() => void this.#pulse(record, tally), PULSE_MS) : undefined;
     const ended = work(call)
+      .finally(() => clearInterval(pulse))
       .then(
         () => undefined,
         (failure: unknown) => toStatusError(failure, record.id, this.log),
@@ -188,11 +207,23 @@ export class Transfers {
     return record;
   }
 
+  async #pulse(record: TransferRecord, tally: Tally): Promise<void> {
+    const stored = await this.#table
+      .amend(record, { aliveAt: this.#nowMs, progress: progressOf(tally) })
+      .catch(() => {});
+    if (stored?.isCancelling) this.#stop(record.id);
+  }
+
+  get #nowMs(): number {
+    return this.store.now() / 1000;
+  }
+
   #upToDate(stored: TransferRecord): Promise<TransferRecord> {
     if (stored.endTime !== undefined) return Promise.resolve(stored);
     const running = this.#running.get(stored.id);
     if (running)
       return Promise.resolve({ ...stored, progress: progressOf(running.tally), isCancelling: running.isCancelling });
+    if (this.store.shared && this.#nowMs - (stored.aliveAt ?? 0) < SILENCE_MS) return Promise.resolve(stored);
     // If it has only just ended, the table has that end and keeps it.
     const message = `The server stopped before the ${stored.type} was finished.`;
     return this.#table.end({ ...stored, endTime: Date.now(), error: { status: "ABORTED", message } });
