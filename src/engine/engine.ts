@@ -1,9 +1,10 @@
-import type { Partition } from "../data/partition.js";
+import type { Database, Partition } from "../data/partition.js";
 import type { Rules } from "../data/rules.js";
 import type { CheckReport } from "../index/check.js";
 import { partitionsNamed } from "../index/directory.js";
 import { IndexManager } from "../index/manager.js";
 import { FIRST_DATA_TABLE } from "../index/tables.js";
+import type { Bytes } from "../protocol/bytes.js";
 import type { Call } from "../protocol/call.js";
 import { wallMicros } from "../protocol/clock.js";
 import { type Datastore, datastoreOf, type DatastoreMethod } from "../protocol/datastore.js";
@@ -49,6 +50,8 @@ export interface Engine extends Datastore {
   readonly internal: Datastore;
   /** On a shared store, an estimate for all servers. */
   openTransactions(): number;
+  /** Whether this is an open transaction that may write. */
+  isReadWrite(database: Database, transaction: Bytes): Promise<boolean>;
   /** The databases that have entities in this namespace. */
   databasesWith(namespace: string): Promise<Partition[]>;
   /** Compares every index row with the entities, in one snapshot, while calls go on. `repair` mends what differs. */
@@ -148,6 +151,7 @@ function createEngine(context: Context): Engine {
     durable: store.durable,
     shared: store.shared,
     openTransactions: () => transactions.count,
+    isReadWrite: async (database, id) => (await transactions.find(database, id))?.readOnly === false,
     rules,
     indexes,
     ids: new IdAllocator(context),

@@ -28,6 +28,11 @@ export async function check(flags: CheckFlags): Promise<void> {
 }
 
 async function checkFolder(folder: string, repair: boolean): Promise<CheckReport> {
+  if (folder.includes("://")) {
+    throw new SetupError(
+      "--store takes a folder here. To check a shared store, leave it out and name one of its servers.",
+    );
+  }
   // Opening a folder without a store would create one, and find it in perfect order.
   if (!existsSync(join(folder, "store", "CURRENT"))) throw new SetupError(`There is no Kindred store in ${folder}.`);
   const { openEngine } = await import("../../engine/engine.js");

@@ -26,7 +26,7 @@ export async function planQuery(
 ): Promise<Plan> {
   const { rules, requireIndexes } = context;
   const { isBrowsing } = call;
-  const indexFile = isBrowsing ? undefined : context.indexFile;
+  const indexFile = isBrowsing || call.rights !== "all" ? undefined : context.indexFile;
   for (;;) {
     const indexes = await context.indexes.catalogue.of(view.snapshot, query.partition, kind);
     const shape = chooseShape(query, kind, indexes, rules, cursorOrder);
@@ -68,8 +68,16 @@ async function overcome(
   obstacle: Obstacle,
   call: Call,
 ): Promise<void> {
-  if (obstacle.type === "unbuilt")
-    return call.waitFor(indexes.buildOwn(partition, obstacle.definition, obstacle.origin));
+  if (obstacle.type === "unbuilt") {
+    const { definition, origin } = obstacle;
+    if (origin === "automatic" && call.rights === "reading") {
+      throw new StatusError(
+        "FAILED_PRECONDITION",
+        `no matching index found, and a read-only token builds none. recommended index is:\n${formatIndexEntry(definition)}`,
+      );
+    }
+    return call.waitFor(indexes.buildOwn(partition, definition, origin));
+  }
   const { index } = obstacle;
   const built = indexes.settle(index);
   if (!requireIndexes || !isBinding(index)) return call.waitFor(built);
