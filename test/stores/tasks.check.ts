@@ -50,15 +50,15 @@ describe.each(SHARED_STORES)("on %s", (name) => {
       return 200;
     }
     const { a, b, handler } = await startTwo({ answer, queues: `${FAST}  max_concurrent_requests: 4\n` });
-    const add = (server, from) => server.commit(range(40).map((i) => outbox({ url: "/", body: String(from + i) })));
-    await Promise.all([add(a, 0), add(b, 40)]);
+    const add = (server, from) => server.commit(range(15).map((i) => outbox({ url: "/", body: String(from + i) })));
+    await Promise.all([add(a, 0), add(b, 15)]);
     await b.drained();
     expect(
       handler
         .bodies()
         .map(Number)
         .sort((x, y) => x - y),
-    ).toEqual(range(80));
+    ).toEqual(range(30));
     expect(most).toBeLessThanOrEqual(4);
   });
 

@@ -77,6 +77,8 @@ export class QueueRunner {
       const queue = isDue ? await directory.get(this.name, reader.lane.handler) : undefined;
       next = Math.min(next, queue ? await this.#serve(reader, queue) : reader.nextTime);
     }
+    // The next claim tells the other dispatchers as much.
+    if (next <= setting.clock()) return next;
     const report = await this.#limits.report(this.#running);
     return Math.min(next, report);
   }
