@@ -26,6 +26,10 @@ export class Call {
   bill: Bill | undefined = undefined;
   /** What an engine in this process did for it. */
   activity: Activity | undefined = undefined;
+  /** A token for some `projects` never adds to the index file. One for `reading` builds no composite index either. */
+  rights: "all" | "projects" | "reading" = "all";
+  /** The projects to which the caller's token is limited, if it is. */
+  projects: ReadonlySet<string> | undefined = undefined;
   #cancelled = false;
   #sliceEnd: number | undefined;
   #onCancel: (() => void) | undefined;

@@ -40,7 +40,7 @@ export function controlService({ durable, reset, shutDown }: Controls, log: Log)
 
   return {
     routes: [
-      { verb: "GET", path: /^\/$/, audience: "anyone", handle: () => textReply(200, "Ok") },
+      { verb: "GET", path: /^\/$/, audience: "anyone", isProbe: true, handle: () => textReply(200, "Ok") },
       // Unlike the emulators, it grants no origin anything.
       { verb: "OPTIONS", path: /^.*$/, audience: "anyone", handle: () => textReply(200, "Ok") },
       { verb: "POST", path: /^\/reset$/, audience: "user", handle: handleReset },

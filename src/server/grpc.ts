@@ -4,10 +4,11 @@ import type { Bytes } from "../protocol/bytes.js";
 import { Call } from "../protocol/call.js";
 import { deadlineOf, encodeStatusMessage, frame, FrameReader } from "../protocol/grpc-framing.js";
 import { invalidArgument, StatusError } from "../protocol/status.js";
-import type { Access } from "./access.js";
 import { decompress } from "./decompress.js";
 import { type Log, toStatusError } from "./errors.js";
-import type { Method, Router } from "./router.js";
+import type { Gate } from "./operations/gate.js";
+import type { Visit } from "./operations/traffic.js";
+import type { Method } from "./router.js";
 
 const CONTENT_TYPE = /^application\/grpc(?:\+proto)?(?:;|$)/;
 const REPLY_HEADERS = { ":status": 200, "content-type": "application/grpc" };
@@ -21,20 +22,43 @@ export function isGrpc(headers: IncomingHttpHeaders): boolean {
   return headers[":method"] === "POST" && CONTENT_TYPE.test(headers["content-type"] ?? "");
 }
 
-export function grpcHandler(router: Router, access: Access, log: Log): GrpcHandler {
+export function grpcHandler({ router, access, traffic, permit }: Gate, log: Log): GrpcHandler {
   return (stream, headers) => {
     const path = headers[":path"] ?? "";
-    const reply = new Reply(stream, path, log);
+    const method = router.method(path);
+    const name = router.nameOf(method);
+    const reply = new Reply(stream, path, traffic.begin(name), log);
     try {
-      const method = router.method(path);
-      access.check(method?.audience ?? "user", "POST", headers, () => stream.session?.socket.remoteAddress);
+      const grant = access.check(
+        method?.audience ?? "user",
+        "POST",
+        headers,
+        () => stream.session?.socket.remoteAddress,
+      );
       if (!method) throw new StatusError("UNIMPLEMENTED", `The method ${path} is not implemented.`);
+      if (method.audience !== "anyone") reply.visit.admit();
       const call = new Call(deadlineOf(headers["grpc-timeout"] as string | undefined));
       call.requestMetadata = headers;
-      receive(stream, headers["grpc-encoding"] as string | undefined, method, call, reply);
+      const permitted = grant ? guarded(method, (message) => permit(grant, name, { message, call })) : method;
+      receive(stream, headers["grpc-encoding"] as string | undefined, permitted, call, reply);
     } catch (error) {
       reply.fail(error);
     }
+  };
+}
+
+/** The method that runs only if `permit` resolves. */
+function guarded(method: Method, permit: (message: Uint8Array) => Promise<void>): Method {
+  const { audience } = method;
+  if ("unary" in method) {
+    return { audience, unary: (request, call) => permit(request).then(() => method.unary(request, call)) };
+  }
+  return {
+    audience,
+    async *stream(request, call) {
+      await permit(request);
+      yield* method.stream(request, call);
+    },
   };
 }
 
@@ -46,17 +70,20 @@ function receive(
   call: Call,
   reply: Reply,
 ): void {
-  const request = new FrameReader("request");
+  let request: FrameReader | undefined = new FrameReader("request");
   stream.on("data", (chunk: Buffer) => {
     try {
-      if (!reply.ended) request.add(chunk);
+      request?.add(chunk);
+      reply.visit.hold(chunk.length);
     } catch (error) {
+      // The client may keep the stream open, and what it has sent no longer counts against the limit.
+      request = undefined;
       reply.fail(error);
     }
   });
   stream.on("end", () => {
     // A stream that the client resets also ends.
-    if (reply.ended) return;
+    if (!request || reply.ended) return;
     try {
       const message = request.take();
       if (!request.compressed) return run(method, message, call, reply);
@@ -64,14 +91,19 @@ function receive(
         throw invalidArgument("The gRPC message is flagged as compressed, but grpc-encoding names no compression.");
       }
       decompress(message, encoding)
-        .then((inflated) => run(method, inflated, call, reply))
+        .then((inflated) => {
+          reply.visit.hold(inflated.length - message.length);
+          run(method, inflated, call, reply);
+        })
         .catch((error: unknown) => reply.fail(error));
     } catch (error) {
       reply.fail(error);
     }
   });
   stream.on("close", () => {
-    if (!reply.complete) call.cancel();
+    if (reply.complete) return;
+    call.cancel();
+    reply.visit.end(performance.now() < call.deadline ? "CANCELLED" : "DEADLINE_EXCEEDED");
   });
 }
 
@@ -89,6 +121,7 @@ class Reply {
   constructor(
     private readonly stream: ServerHttp2Stream,
     private readonly path: string,
+    readonly visit: Visit,
     private readonly log: Log,
   ) {}
 
@@ -103,6 +136,7 @@ class Reply {
       this.#begin(call);
       this.complete = true;
       this.stream.on("wantTrailers", sendOk).end(frame(message), "latin1");
+      this.visit.end("OK", call.bill);
     } catch (error) {
       this.fail(error);
     }
@@ -116,11 +150,13 @@ class Reply {
       this.stream.write(frame(message), "latin1");
     }
     this.#finish(OK);
+    this.visit.end("OK");
   }
 
   /** Never throws. */
   fail(error: unknown, call?: Call): void {
-    const { grpcCode, message } = toStatusError(error, this.path, this.log);
+    const { status, grpcCode, message } = toStatusError(error, this.path, this.log);
+    this.visit.end(status);
     try {
       this.#finish({
         ...call?.replyMetadata,

@@ -5,12 +5,13 @@ import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
 import { type Bytes, encodeUtf8 } from "../protocol/bytes.js";
 import { Call } from "../protocol/call.js";
 import { MAX_REQUEST_BYTES } from "../protocol/datastore.js";
-import { invalidArgument, requestTooLarge } from "../protocol/status.js";
-import type { Access } from "./access.js";
+import { invalidArgument, requestTooLarge, type StatusError } from "../protocol/status.js";
 import { decompress } from "./decompress.js";
 import { type Log, toStatusError } from "./errors.js";
+import type { Gate } from "./operations/gate.js";
+import type { Outcome, Visit } from "./operations/traffic.js";
 import { errorReply } from "./rest.js";
-import type { HttpReply, Route, Router } from "./router.js";
+import type { HttpReply, Route } from "./router.js";
 
 type Request = IncomingMessage | Http2ServerRequest;
 type Response = ServerResponse | Http2ServerResponse;
@@ -21,17 +22,39 @@ export function textReply(status: number, line: string): HttpReply {
   return { status, contentType: "text/plain; charset=utf-8", body: encodeUtf8(`${line}\n`) };
 }
 
-export function httpHandler(router: Router, access: Access, log: Log): HttpHandler {
-  async function answer(request: Request, path: string, query: string, call: Call): Promise<HttpReply> {
-    const { method: verb = "", headers } = request;
-    const route = router.route(verb, path);
-    access.check(route?.audience ?? "user", verb, headers, () => request.socket.remoteAddress);
+/** What the metrics call a reply that a route has made, rather than thrown. */
+function outcomeOf({ status }: HttpReply): Outcome {
+  if (status < 400) return "OK";
+  return status === 404 ? "NOT_FOUND" : status === 503 ? "UNAVAILABLE" : "UNKNOWN";
+}
+
+export function httpHandler({ router, access, traffic, permit }: Gate, log: Log): HttpHandler {
+  async function answer(
+    request: Request,
+    route: Route | undefined,
+    path: string,
+    call: Call,
+    visit: Visit,
+  ): Promise<HttpReply> {
+    const { method: verb = "", url = "", headers } = request;
+    const grant = access.check(route?.audience ?? "user", verb, headers, () => request.socket.remoteAddress);
     if (!route) return textReply(404, "Not Found");
+    if (!route.isProbe) visit.admit();
     const params = paramsOf(route, path);
-    let body = await readBody(request);
+    let body = await readBody(request, visit);
     const encoding = headers["content-encoding"]?.toLowerCase();
-    if (encoding && encoding !== "identity" && body.length > 0) body = await decompress(body, encoding);
-    return route.handle({ headers, params, query, body, call });
+    if (encoding && encoding !== "identity" && body.length > 0) {
+      const compressed = body.length;
+      body = await decompress(body, encoding);
+      visit.hold(body.length - compressed);
+    }
+    const given = { headers, params, query: url.slice(path.length + 1), body, call };
+    if (!grant) return route.handle(given);
+    const check = (message: Uint8Array): Promise<void> => permit(grant, router.nameOf(route), { ...given, message });
+    // Only the route can make its method's message.
+    if (route.unary) return route.handle({ ...given, permit: check });
+    await check(body);
+    return route.handle(given);
   }
 
   return (request, response) => {
@@ -41,13 +64,21 @@ export function httpHandler(router: Router, access: Access, log: Log): HttpHandl
     const [path = ""] = url.split("?", 1);
     const call = new Call();
     call.requestMetadata = request.headers;
-    const refusal = (error: unknown): HttpReply => errorReply(toStatusError(error, path, log), request.headers);
+    const route = router.route(request.method ?? "", path);
+    const visit = traffic.begin(router.nameOf(route));
+    const failure = (error: unknown): StatusError => {
+      const refused = toStatusError(error, path, log);
+      visit.end(refused.status);
+      return refused;
+    };
+    const refusal = (error: unknown): HttpReply => errorReply(failure(error), request.headers);
     let waiting = true;
     sink.on("close", () => {
       if (waiting) call.cancel();
       waiting = false;
+      visit.end("CANCELLED");
     });
-    void answer(request, path, url.slice(path.length + 1), call)
+    void answer(request, route, path, call, visit)
       .catch(refusal)
       .then((reply) => {
         if (!waiting) return;
@@ -60,9 +91,13 @@ export function httpHandler(router: Router, access: Access, log: Log): HttpHandl
         if (typeof reply.body === "string") {
           waiting = false;
           sendWhole(request, sink, reply.body);
+          visit.end(outcomeOf(reply), call.bill);
         } else {
           // Once the status has gone out, only a broken stream can tell the reader of a failure.
-          sendParts(sink, reply.body, call).catch((error) => sink.destroy(toStatusError(error, path, log)));
+          sendParts(sink, reply.body, call).then(
+            () => visit.end("OK"),
+            (error) => sink.destroy(failure(error)),
+          );
         }
       });
   };
@@ -80,17 +115,25 @@ function paramsOf(route: Route, path: string): Record<string, string> {
 }
 
 /** Rejects as soon as the body is known to be too large, and never gives a part of one. */
-function readBody(request: Request): Promise<Buffer> {
+function readBody(request: Request, visit: Visit): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     if (Number(request.headers["content-length"]) > MAX_REQUEST_BYTES) return reject(requestTooLarge());
     let chunks: Buffer[] = [];
     let received = 0;
+    let isRefused = false;
+    const refuse = (error: StatusError): void => {
+      chunks = [];
+      isRefused = true;
+      reject(error);
+    };
     request.on("data", (chunk: Buffer) => {
-      received += chunk.length;
-      if (received <= MAX_REQUEST_BYTES) chunks.push(chunk);
-      else if (chunks.length > 0) {
-        chunks = [];
-        reject(requestTooLarge());
+      if (isRefused) return;
+      if ((received += chunk.length) > MAX_REQUEST_BYTES) return refuse(requestTooLarge());
+      try {
+        visit.hold(chunk.length);
+        chunks.push(chunk);
+      } catch (error) {
+        refuse(error as StatusError);
       }
     });
     request.on("end", () => {

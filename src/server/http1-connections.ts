@@ -14,11 +14,13 @@ export class Http1Connections {
   readonly #server: Server;
   /** Each socket, with the response to its latest request. */
   readonly #sockets = new Map<Socket, ServerResponse | undefined>();
+  #keepsAlive = true;
 
   constructor(handle: HttpHandler, requestTimeout: number) {
     // An idle connection stays open: closing it races with a client that reuses it, and a POST is not retried.
     this.#server = http.createServer({ requestTimeout, keepAliveTimeout: 0 }, (request, response) => {
       if (this.#sockets.has(request.socket)) this.#sockets.set(request.socket, response);
+      if (!this.#keepsAlive) response.shouldKeepAlive = false;
       handle(request, response);
     });
     this.#server.on("clientError", refuse);
@@ -30,6 +32,11 @@ export class Http1Connections {
     this.#sockets.set(socket, undefined);
     socket.once("close", () => this.#sockets.delete(socket));
     this.#server.emit("connection", socket);
+  }
+
+  /** Each later reply ends its connection. That is the one way to move a busy client that races with no request. */
+  stopKeepingAlive(): void {
+    this.#keepsAlive = false;
   }
 
   /** Ends each connection once its reply is sent. Node's own `close()` would cut off a reply that is still being read. */

@@ -4,12 +4,13 @@ import type { TaskOptions } from "../tasks/options.js";
 import type { TraceOptions } from "../trace/options.js";
 import type { TransferOptions } from "./admin/transfer/options.js";
 import type { AppEngineOptions } from "./appengine/options.js";
+import type { OperationOptions } from "./operations/options.js";
 
 export interface ServerOptions
-  extends Partial<EngineOptions>, TaskOptions, TraceOptions, AppEngineOptions, TransferOptions {
+  extends Partial<EngineOptions>, TaskOptions, TraceOptions, AppEngineOptions, TransferOptions, OperationOptions {
   /** Where to listen: `HOST:PORT`, `[IPV6]:PORT`, `HOST` or `:PORT`. Port 0 picks a free one. Default `127.0.0.1:0`. */
   readonly hostPort?: string;
-  /** A file of bearer tokens, one a line. Requests must then carry one of them. */
+  /** A file of bearer tokens, one a line, each with its limits. Requests must then carry one of them. */
   readonly tokenFile?: string;
   /** A PEM file with the certificate chain. With `tlsKey`, the port speaks TLS only. */
   readonly tlsCert?: string;

@@ -3,7 +3,6 @@ import type { Socket } from "node:net";
 import { clearTimeout, setTimeout } from "node:timers";
 import type { Server as TlsServer } from "node:tls";
 import { messageOf } from "../protocol/status.js";
-import type { Access } from "./access.js";
 import type { Address } from "./address.js";
 import type { Log } from "./errors.js";
 import { grpcHandler } from "./grpc.js";
@@ -11,7 +10,7 @@ import { httpHandler } from "./http.js";
 import { Http1Connections } from "./http1-connections.js";
 import { Http2Connections } from "./http2-connections.js";
 import { listen, type Listening } from "./listen.js";
-import type { Router } from "./router.js";
+import type { Gate } from "./operations/gate.js";
 
 const HTTP2_PREFACE = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 
@@ -23,15 +22,14 @@ const GRACE_MS = 5000;
 /** How long a close waits for a client to hang up after its last reply. Idle clients often do not notice. */
 const LINGER_MS = 200;
 
-type Connections = Http1Connections | Http2Connections;
-
 export class Port {
   #listening!: Listening;
-  #protocols: { readonly http1: Connections; readonly http2: Connections } | undefined;
+  #protocols: { readonly http1: Http1Connections; readonly http2: Http2Connections } | undefined;
   /** Every TCP connection. */
   readonly #sockets = new Set<Socket>();
   /** The sockets, plain or TLS, that a protocol has taken over. */
   readonly #speaking = new Set<Socket>();
+  #drainMs = 0;
   #closing = false;
   #onQuiet: (() => void) | undefined;
 
@@ -55,17 +53,26 @@ export class Port {
     return this.#listening.port;
   }
 
-  serve(router: Router, access: Access): void {
-    const handleHttp = httpHandler(router, access, this.log);
+  serve(gate: Gate): void {
+    this.#drainMs = gate.traffic.drainMs;
+    const handleHttp = httpHandler(gate, this.log);
     this.#protocols = {
       http1: new Http1Connections(handleHttp, REQUEST_TIMEOUT_MS),
-      http2: new Http2Connections(grpcHandler(router, access, this.log), handleHttp, REQUEST_TIMEOUT_MS),
+      http2: new Http2Connections(grpcHandler(gate, this.log), handleHttp, REQUEST_TIMEOUT_MS),
     };
     for (const socket of this.#sockets) this.#greet(socket);
   }
 
-  /** Stops accepting, lets the calls in flight finish or cancels them after a grace period, and closes every connection. */
+  /**
+   * Goes on serving for the time of the drain, in which a load balancer turns away. Then it stops accepting, lets the
+   * calls in flight finish or cancels them after a grace period, and closes every connection.
+   */
   async close(): Promise<void> {
+    if (this.#drainMs > 0) {
+      this.log(`Draining: not ready, and serving for ${this.#drainMs / 1000} s more.`);
+      this.#protocols?.http1.stopKeepingAlive();
+      await new Promise((resolve) => setTimeout(resolve, this.#drainMs));
+    }
     this.#closing = true;
     const protocols = Object.values(this.#protocols ?? {});
     for (const listener of this.#listening.listeners) listener.close();

@@ -25,16 +25,21 @@ export interface RestMethod {
 export function restRoute({ verb, path, unary, bind, loadSchema }: RestMethod): Route {
   let loading: Promise<[typeof import("../protocol/json.js"), JsonSchema]> | undefined;
 
+  function run(body: Uint8Array, request: HttpRequest): ReturnType<Unary> {
+    const { permit, call } = request;
+    const message = bind(body, request);
+    return permit ? permit(message).then(() => unary(message, call)) : unary(message, call);
+  }
+
   async function handle(request: HttpRequest): Promise<HttpReply> {
-    const { headers, body, call } = request;
-    if (isProtobuf(headers))
-      return { status: 200, contentType: PROTOBUF, body: await unary(bind(body, request), call) };
+    const { headers, body } = request;
+    if (isProtobuf(headers)) return { status: 200, contentType: PROTOBUF, body: await run(body, request) };
     const [json, schema] = await (loading ??= Promise.all([import("../protocol/json.js"), loadSchema()]));
-    const reply = await unary(bind(json.readJson(schema, body), request), call);
+    const reply = await run(json.readJson(schema, body), request);
     return { status: 200, contentType: JSON_UTF8, body: json.writeJson(schema, reply) };
   }
 
-  return { verb, path, audience: "user", handle };
+  return { verb, path, audience: "user", unary, handle };
 }
 
 /** An error in the form that goes with the request's content type. */

@@ -24,6 +24,8 @@ export interface HttpRequest {
   /** Whole and decompressed. */
   readonly body: Buffer;
   readonly call: Call;
+  /** Set for a limited token. A route with a `unary` awaits it before it runs that on the message. */
+  readonly permit?: (message: Uint8Array) => Promise<void>;
 }
 
 export interface HttpReply {
@@ -41,6 +43,10 @@ export interface Route {
   /** Anchored at both ends, and matched before percent-decoding. */
   readonly path: RegExp;
   readonly audience: Audience;
+  /** It is answered however many calls are in flight. So are the gRPC methods for `anyone`. */
+  readonly isProbe?: boolean;
+  /** The gRPC method that it stands for, if any. */
+  readonly unary?: Unary;
   readonly handle: (request: HttpRequest) => HttpReply | Promise<HttpReply>;
 }
 
@@ -50,15 +56,45 @@ export interface Service {
   readonly routes?: readonly Route[];
 }
 
+/** Stands in the metrics for every path that is not served. */
+const UNKNOWN_NAME = "unknown";
+
+/**
+ * Metrics and permissions go by names. A gRPC method's is as `Datastore/Lookup`, and its routes share it. Any other
+ * route's is as `GET /kindred/traces/{id}`.
+ */
 export class Router {
   readonly #methods = new Map<string, Method>();
   readonly #routes: readonly Route[];
+  readonly #names = new Map<Method | Route | Unary, string>();
 
   constructor(services: readonly Service[]) {
     this.#routes = services.flatMap(({ routes = [] }) => routes);
     for (const { name: service, methods } of services.flatMap(({ grpc }) => grpc ?? [])) {
-      for (const [name, method] of Object.entries(methods)) this.#methods.set(`/${service}/${name}`, method);
+      for (const [name, method] of Object.entries(methods)) {
+        const shortName = `${service.slice(service.lastIndexOf(".") + 1)}/${name}`;
+        this.#methods.set(`/${service}/${name}`, method);
+        this.#names.set(method, shortName);
+        if ("unary" in method) this.#names.set(method.unary, shortName);
+      }
     }
+  }
+
+  /** All that is served. */
+  get entries(): (Method | Route)[] {
+    return [...this.#methods.values(), ...this.#routes];
+  }
+
+  nameOf(entry: Method | Route | undefined): string {
+    if (!entry) return UNKNOWN_NAME;
+    let name = this.#names.get(entry);
+    if (name === undefined) {
+      const { verb, path, unary } = entry as Route;
+      const pattern = path.source.slice(1, -1).replace(/\(\?<(\w+)>[^)]*\)/g, "{$1}");
+      name = (unary && this.#names.get(unary)) ?? `${verb} ${pattern.replaceAll("\\", "")}`;
+      this.#names.set(entry, name);
+    }
+    return name;
   }
 
   method(path: string): Method | undefined {

@@ -6,6 +6,8 @@ import { dialAddress, resolveAddress } from "./address.js";
 import { closeAll, closeOnFailure } from "./closing.js";
 import { emulatorEnv } from "./env.js";
 import { type Instance, type InstanceOptions, openInstance } from "./instance.js";
+import { permitOn } from "./operations/gate.js";
+import { Traffic } from "./operations/traffic.js";
 import { requiresIndexes, type ServerOptions } from "./options.js";
 import { Port } from "./port.js";
 import { openServices } from "./services.js";
@@ -46,6 +48,7 @@ export async function serveInstance(
   const options = { ...given, store, log, requireIndexes: requiresIndexes(given) };
   const address = await resolveAddress(options.hostPort ?? "127.0.0.1:0");
   const access = await Access.create(address, options);
+  const traffic = new Traffic(options);
   const secure = tlsCert !== undefined || tlsKey !== undefined;
   const tls = secure ? (await import("./tls.js")).createTlsServer(tlsCert, tlsKey) : undefined;
 
@@ -59,8 +62,8 @@ export async function serveInstance(
   await instance.tasks.listensOn(port.number);
   const controls = { durable: engine.durable, reset, shutDown, stopping };
   const served = embedder ? watched(instance, embedder.onChange) : instance;
-  const services = await closeOnFailure(openServices(served, access, controls, options), port, instance);
-  port.serve(services.router, access);
+  const services = await closeOnFailure(openServices(served, access, traffic, controls, options), port, instance);
+  port.serve({ router: services.router, access, traffic, permit: permitOn(engine) });
   const closed = stopping.then(() => closeAll(embedder ? [port, services] : [port, services, instance]));
 
   function close(): Promise<void> {

@@ -8,6 +8,9 @@ import { controlService, type Controls } from "./control.js";
 import { datastoreService } from "./datastore-service.js";
 import { healthService } from "./health.js";
 import type { Instance } from "./instance.js";
+import { Readiness } from "./operations/readiness.js";
+import { operationsService } from "./operations/service.js";
+import type { Traffic } from "./operations/traffic.js";
 import type { SettledOptions } from "./options.js";
 import { Router } from "./router.js";
 import { cloudTasksService } from "./tasks/service.js";
@@ -26,12 +29,14 @@ export interface Services {
 export async function openServices(
   instance: Instance,
   access: Access,
+  traffic: Traffic,
   controls: Controls,
   options: SettledOptions,
 ): Promise<Services> {
   const { engine } = instance;
   const appEngine = await appEngineService(instance, access, options);
   const admin = adminServices(instance, options);
+  const readiness = new Readiness(engine.indexes.store, controls.stopping);
   const services = [
     datastoreService(instance.datastore),
     appEngine,
@@ -41,9 +46,10 @@ export async function openServices(
     tracesService(instance.recorder, options),
     consoleService(instance, options),
     ...admin.services,
+    operationsService(instance, traffic, readiness),
   ];
   return {
-    router: new Router([...services, healthService(services, controls.stopping)]),
+    router: new Router([...services, healthService(services, readiness)]),
     reset: () => appEngine.reset(),
     close: () => closeAll([admin, appEngine]),
   };

@@ -5,13 +5,14 @@ import { onTestFinished } from "vitest";
 import { toBytes } from "../../src/protocol/bytes.js";
 import { StatusError } from "../../src/protocol/status.js";
 import { Access } from "../../src/server/access.js";
+import { Traffic } from "../../src/server/operations/traffic.js";
 import { Port } from "../../src/server/port.js";
 import { restRoute } from "../../src/server/rest.js";
 import { Router } from "../../src/server/router.js";
 
 export const PART_BYTES = 2 ** 16;
 
-export async function startProbe(ips = ["127.0.0.1"]) {
+export async function startProbe(ips = ["127.0.0.1"], limits = {}) {
   const logged = [];
   /** Each call that reached a method. A call of Wait also has `release`, and later `abandoned`. */
   const calls = [];
@@ -82,9 +83,12 @@ export async function startProbe(ips = ["127.0.0.1"]) {
   let closed;
   const close = () => (closed ??= port.close());
   onTestFinished(close);
-  port.serve(
-    new Router([{ grpc: { name: "Probe", methods }, routes }]),
-    await Access.create({ ...address, ips: ["127.0.0.1"] }, {}),
-  );
-  return { port: port.number, hostPort: `127.0.0.1:${port.number}`, calls, logged, close };
+  const traffic = new Traffic(limits);
+  port.serve({
+    router: new Router([{ grpc: { name: "Probe", methods }, routes }]),
+    access: await Access.create({ ...address, ips: ["127.0.0.1"] }, {}),
+    traffic,
+    permit: () => Promise.reject(new Error("The probe has no tokens.")),
+  });
+  return { port: port.number, hostPort: `127.0.0.1:${port.number}`, calls, logged, traffic, close };
 }

@@ -2,6 +2,7 @@ import { Option } from "commander";
 import type { ServerOptions } from "../../server/options.js";
 import { memcacheOptions } from "./appengine-flags.js";
 import { type GoogleFlags, googleOptions } from "./google-flags.js";
+import { operationOptions } from "./operation-flags.js";
 import { choiceOption, numberOption, textOption } from "./parsers.js";
 import { taskOptions } from "./task-flags.js";
 import { traceOptions } from "./trace-flags.js";
@@ -33,6 +34,7 @@ export function serverOptions({ host, port, onDisk }: Defaults): Option[] {
     "Tasks:": taskOptions(),
     "App Engine:": memcacheOptions(),
     "Traces:": traceOptions(),
+    "Operations:": operationOptions(),
     "Access:": [
       textOption("--token-file <FILE>", "require one of the file's bearer tokens, one a line"),
       textOption("--tls-cert <FILE>", "speak TLS, with this PEM certificate chain"),
