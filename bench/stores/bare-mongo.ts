@@ -1,4 +1,4 @@
-import { MongoClient, type AnyClientBulkWriteModel } from "mongodb";
+import { MongoClient, type ClientBulkWriteModel } from "mongodb";
 import { toBuffer, toBytes, type Bytes } from "../../src/protocol/bytes.js";
 import { ROWS } from "../../src/store/mongo/schema.js";
 import type { Bare } from "./bare.js";
@@ -26,7 +26,7 @@ export async function openBareMongo(url: string): Promise<Bare> {
       return found.map(({ _id, v }) => ({ key: _id, value: toBytes(v) }));
     },
     async write(writes) {
-      const models: AnyClientBulkWriteModel<Stored>[] = [];
+      const models: ClientBulkWriteModel<Record<string, Stored>>[] = [];
       const deleted: Bytes[] = [];
       for (const [_id, value] of writes) {
         if (value === undefined) deleted.push(_id);
@@ -41,7 +41,7 @@ export async function openBareMongo(url: string): Promise<Bare> {
       }
       if (deleted.length > 0) models.push({ namespace, name: "deleteMany", filter: { _id: { $in: deleted } } });
       session.startTransaction({ writeConcern: { w: "majority", journal: true } });
-      await client.bulkWrite(models as AnyClientBulkWriteModel<never>[], { session, ordered: false });
+      await client.bulkWrite<Record<string, Stored>>(models, { session, ordered: false });
       await session.commitTransaction();
     },
     close: () => client.close(),

@@ -210,12 +210,18 @@ describe.runIf(SHARED_STORES.includes("mongo"))("a MongoDB replica set", () => {
   });
 
   test("an update whose connection breaks before the commit runs again, past what it left open", async () => {
-    const store = await openForTest(fresh());
+    const url = fresh();
+    const store = await openForTest(url);
+    const namespace = `${new URL(url).pathname.slice(1)}.kindred_rows`;
+    await failCommand("find", { times: 1 }, { closeConnection: true, namespace });
     let runs = 0;
-    await store.update(async (batch) => {
-      if (++runs === 1) await failCommand("bulkWrite", { times: 1 }, { closeConnection: true });
-      batch.put("t", "k", String(runs));
-    }, rows("k"));
+    await store.update(
+      async (batch) => {
+        batch.put("t", "k", String(++runs));
+        await getOne(batch, "t", "other");
+      },
+      () => ({ rows: [], excludes: ["kind"] }),
+    );
     expect(await get(store, "k")).toBe("2");
   });
 
