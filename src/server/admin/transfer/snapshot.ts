@@ -17,7 +17,7 @@ const PAGE_BYTES = 256 * 1024;
 export async function* readSnapshot(store: Store, request: SnapshotRequest, call: Call): AsyncGenerator<Page> {
   const snapshot = await store.pin();
   try {
-    const databases = await databasesIn(snapshot);
+    const databases = (await databasesIn(snapshot)).filter(({ projectId }) => call.projects?.has(projectId) ?? true);
     const isWanted = (project: string, database: string): boolean =>
       project === (request.project ?? project) && database === (request.database ?? database);
     yield { type: "start", time: snapshot.time, projects: [...new Set(databases.map(({ projectId }) => projectId))] };
