@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { currentScope } from "../../models/scope.js";
 import type { Call } from "../../protocol/call.js";
 import { readEcho, type Echo } from "../echo.js";
@@ -23,7 +22,7 @@ let pool = "";
 
 export function randomHex(digits: 16 | 32): string {
   // Asking for random bytes is slow, however few they are.
-  if (pool.length < digits) pool = randomBytes(2048).toString("hex");
+  if (pool.length < digits) pool = process.getBuiltinModule("node:crypto").randomBytes(2048).toString("hex");
   const hex = pool.slice(0, digits);
   pool = pool.slice(digits);
   return hex;
