@@ -186,6 +186,9 @@ test("keys, partitions and transactions do not lead into another project", async
   }
   const projects = async (token) => JSON.parse((await send(token, "GET /kindred/console/projects")).text).names;
   expect([await projects("shop"), await projects("reader")]).toEqual([["demo"], ["demo", "other"]]);
+  const snapshot = async (token) => (await send(token, "POST /kindred/snapshot", { project: "demo" })).text;
+  expect(await snapshot("reader")).toContain("other");
+  expect(await snapshot("shop")).not.toContain("other");
 });
 
 test("a read-only token has read-only transactions, and cannot touch another's", async () => {
