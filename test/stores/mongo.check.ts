@@ -53,6 +53,14 @@ describe.runIf(SHARED_STORES.includes("mongo"))("a sharded MongoDB", () => {
     }
   });
 
+  test("a commit is seen by a server whose reads have long found nothing new", async () => {
+    const [writer, reader] = await Promise.all(byRouter(await freshStore("mongo")).map(openForTest));
+    for (const value of "123") {
+      await write(writer, "d", value);
+      for (let i = 0; i < 8; i++) expect(await get(reader, "d")).toBe(value);
+    }
+  });
+
   test("more bytes than a command or a reply holds are written and read, and budgets are kept", async () => {
     const store = await openForTest(freshStore("mongo"));
     const value = randomBytes(3 * MIB).toString("latin1");
@@ -89,7 +97,7 @@ describe.runIf(SHARED_STORES.includes("mongo"))("a sharded MongoDB", () => {
     const backlog = range(4).map(async () => {
       while (!isOver) await increment(busy, "n", rows("n"));
     });
-    for (const _ of range(5)) await increment(other, "n", rows("n"));
+    for (let i = 0; i < 5; i++) await increment(other, "n", rows("n"));
     isOver = true;
     await Promise.all(backlog);
     expect(Number(await get(other, "n"))).toBeLessThan(100);
@@ -183,7 +191,7 @@ describe.runIf(SHARED_STORES.includes("mongo"))("a MongoDB replica set", () => {
   test("whatever the URL asks for, what was acknowledged survives a crash, and service resumes", async () => {
     const store = await openForTest(`${fresh()}&w=0&journal=false&readConcernLevel=available&readPreference=secondary`);
     await admin(set.url, { setParameter: 1, journalCommitInterval: 500 });
-    for (const _ of range(10)) await increment(store, "n", rows("n"));
+    for (let i = 0; i < 10; i++) await increment(store, "n", rows("n"));
     const pin = await store.pin();
     await increment(store, "n", rows("n"));
     await member.kill();

@@ -18,7 +18,8 @@ interface Probed {
   readonly operationTime: Timestamp;
 }
 
-interface Instant extends Probed {
+interface Instant {
+  readonly timestamp: bigint;
   readonly rows: RowReader;
   /** The greatest time of the lanes. */
   readonly latest: Promise<number>;
@@ -76,14 +77,14 @@ export class Views {
   }
 
   #instantOf({ operationTime }: Probed): Instant {
-    const last = this.#last;
-    if (last?.operationTime.t === operationTime.t && last.operationTime.i === operationTime.i) return last;
+    const timestamp = operationTime.toBigInt();
+    if (this.#last?.timestamp === timestamp) return this.#last;
     const readConcern = { level: "snapshot", atClusterTime: operationTime };
     const rows = new RowReader((command, wantsMore) =>
       this.database.find({ ...command, readConcern }, undefined, wantsMore),
     );
     const latest = this.lanes.read(readConcern).then(({ latest }) => latest);
     latest.catch(() => (this.#last = undefined));
-    return (this.#last = { operationTime, rows, latest, probes: 0 });
+    return (this.#last = { timestamp, rows, latest, probes: 0 });
   }
 }
