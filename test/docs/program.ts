@@ -7,7 +7,7 @@
 import ts from "typescript";
 
 export function samplesIn(markdown) {
-  return [...markdown.matchAll(/^```(?:ts|js)\n([^]*?)^```$/gm)].map(([, code]) => code);
+  return [...markdown.matchAll(/^```ts\n([^]*?)^```$/gm)].map(([, code]) => code);
 }
 
 export function programOf(samples) {

@@ -2,19 +2,34 @@
 import { defineConfig } from "vitest/config";
 import stores from "./vitest.config.js";
 
+const ON_BOTH = ["test/transactions/history.test.ts", "test/query/model.test.ts"];
+/** These test the engine rather than a back end, and would take many minutes on a MongoDB cluster. */
+const ON_POSTGRES = [
+  "test/transactions/{anomalies,lifecycle,locks,read-time}.test.ts",
+  "test/query/metadata.test.ts",
+  "test/writes/{commit,conflicts,lookup}.test.ts",
+  "test/data/round-trip.test.ts",
+];
+
+const names = process.env.KINDRED_STORES?.split(",") ?? ["postgres", "mongo"];
+
+const project = (name, include) => ({
+  ssr: stores.ssr,
+  test: {
+    name,
+    include,
+    fileParallelism: false,
+    testTimeout: 600_000,
+    hookTimeout: 120_000,
+    env: { ...stores.test.env, KINDRED_STORES: name, KINDRED_ON_SHARED_STORES: "1" },
+  },
+});
+
 export default defineConfig({
   test: {
-    ...stores.test,
-    include: [
-      "test/transactions/{anomalies,history,lifecycle,locks,read-time}.test.ts",
-      "test/query/{model,metadata}.test.ts",
-      "test/writes/{commit,conflicts,lookup}.test.ts",
-      "test/data/round-trip.test.ts",
-    ],
+    globalSetup: stores.test.globalSetup,
     // The other tests in those files need no store of their own.
     testNamePattern: "postgres|mongo",
-    testTimeout: 180_000,
-    env: { ...stores.test.env, KINDRED_ON_SHARED_STORES: "1" },
+    projects: names.map((name) => project(name, name === "postgres" ? [...ON_BOTH, ...ON_POSTGRES] : ON_BOTH)),
   },
-  ssr: stores.ssr,
 });
