@@ -2,14 +2,15 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { embedded, key, openDb, STORES } from "../support/db.js";
+import { embedded, IS_SHARED, key, openDb, STORES } from "../support/db.js";
 import { tempDir } from "../support/files.js";
 import { entities, keys, queries } from "./arbitraries.js";
 import { rowsOf, show, totalsOf } from "./model.js";
 
 const SEED = Number(process.env.KINDRED_SEED ?? 1);
 const ROUNDS = Number(process.env.KINDRED_ROUNDS ?? 3);
-const QUERIES_PER_ROUND = 60;
+/** On a shared store, each query may build an index there, and makes dozens of round trips. */
+const QUERIES_PER_ROUND = IS_SHARED ? 20 : 60;
 
 const idOf = (key) => show({ keyValue: key });
 const projectedNames = (query) =>
@@ -80,7 +81,7 @@ async function expectCleanIndexes({ hostPort }) {
 describe.each(STORES)("on the %s store", (store) => {
   test.each(["current", "classic"])(
     "random queries in %s mode agree with the model",
-    { timeout: 60_000 * ROUNDS },
+    { timeout: (IS_SHARED ? 200_000 : 60_000) * ROUNDS },
     async (mode) => {
       const classic = mode === "classic";
       const db = await openDb({ store, mode });
