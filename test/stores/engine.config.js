@@ -21,7 +21,12 @@ const project = (name, include) => ({
     fileParallelism: false,
     testTimeout: 600_000,
     hookTimeout: 120_000,
-    env: { ...stores.test.env, KINDRED_STORES: name, KINDRED_ON_SHARED_STORES: "1" },
+    env: {
+      ...stores.test.env,
+      KINDRED_STORES: name,
+      KINDRED_ON_SHARED_STORES: "1",
+      KINDRED_HISTORY_JOBS: process.env.KINDRED_HISTORY_JOBS ?? (name === "mongo" ? "50" : "250"),
+    },
   },
 });
 

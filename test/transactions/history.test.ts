@@ -6,6 +6,8 @@ import { MODES, NO_TIMEOUT } from "./script.js";
 
 const SEEDS = range(Number(process.env.KINDRED_HISTORY_SEEDS ?? 1));
 
+const JOBS = Number(process.env.KINDRED_HISTORY_JOBS ?? 250);
+
 describe.each(Object.keys(MODES).flatMap((mode) => STORES.map((store) => [mode, store])))("%s, %s", (mode, store) => {
   async function openClients(count) {
     const db = await openDb({ ...MODES[mode], ...NO_TIMEOUT, store });
@@ -14,7 +16,7 @@ describe.each(Object.keys(MODES).flatMap((mode) => STORES.map((store) => [mode, 
 
   it.each(SEEDS)("random history %i is serializable, and every loser has a winner", async (seed) => {
     const classic = mode === "classic";
-    const history = await recordHistory(await openClients(6), { seed, jobs: 250, classic });
+    const history = await recordHistory(await openClients(6), { seed, jobs: JOBS, classic });
     expect(findViolations(history, { classic, shared: IS_SHARED }).slice(0, 3)).toEqual([]);
     expect(history.filter(({ committed }) => !committed).length).toBeGreaterThan(0);
   });
