@@ -17,7 +17,7 @@ import { App } from "./app.js";
 import type { Backend } from "./backend.js";
 import { consistencyOf } from "./consistency.js";
 import type { Transactions } from "./transactions.js";
-import { protoOf } from "./transcoder.js";
+import { protoOf } from "../../legacy/transcoder.js";
 
 const RESULT = groupTag(GetResponseSchema.field.result.number);
 const DEFERRED = bytesTag(GetResponseSchema.field.deferred.number);

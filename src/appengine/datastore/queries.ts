@@ -27,7 +27,7 @@ import { consistencyOf, readingAt } from "./consistency.js";
 import { indexesUsed } from "./indexes.js";
 import { ancestorOf, questionOf } from "./question.js";
 import type { Transactions } from "./transactions.js";
-import { protoOf } from "./transcoder.js";
+import { protoOf } from "../../legacy/transcoder.js";
 
 const USUAL_BATCH = 20;
 const MAX_BATCH = 300;

@@ -2,8 +2,7 @@
 // databases and task queues are sets of the same form in Kindred's own folder, which only the manifest lists.
 import { describePath } from "../../data/path.js";
 import { readCanonicalKey } from "../../data/index-value.js";
-import { toLegacyEntity } from "../../legacy/entity.js";
-import { restoreOrder } from "../../legacy/order.js";
+import { protoOf } from "../../legacy/transcoder.js";
 import { keyIn } from "../../messages/replies.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
@@ -100,7 +99,7 @@ export class ManagedWriter implements Writer {
 }
 
 function recordOf(entity: Bytes): Bytes {
-  const record = restoreOrder(toLegacyEntity(entity));
+  const record = protoOf(entity, {});
   if (record.length <= MAX_RECORD_BYTES) return record;
   throw new StatusError(
     "FAILED_PRECONDITION",

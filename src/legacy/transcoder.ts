@@ -1,14 +1,14 @@
 // A short cut through `toLegacyEntity`, which takes several times as long as the engine does to find an entity. It knows
 // only small canonical entities with common values, which it rewrites from one buffer into another without allocating.
 // It gives the same bytes, and leaves every other entity to the long way.
-import { Meaning } from "../../data/meaning.js";
-import { Type } from "../../data/value.js";
-import { toLegacyEntity, type LegacyOptions } from "../../legacy/entity.js";
-import { EntityField, OldMeaning, PropertyField, ValueField } from "../../legacy/fields.js";
-import { toKeyValue, toReferenceAndRoot } from "../../legacy/key.js";
-import { restoreOrder } from "../../legacy/order.js";
-import type { Bytes } from "../../protocol/bytes.js";
-import { bytesTag, varintTag } from "../../protocol/wire.js";
+import { Meaning } from "../data/meaning.js";
+import { Type } from "../data/value.js";
+import { toLegacyEntity, type LegacyOptions } from "./entity.js";
+import { EntityField, OldMeaning, PropertyField, ValueField } from "./fields.js";
+import { toKeyValue, toReferenceAndRoot } from "./key.js";
+import { restoreOrder } from "./order.js";
+import type { Bytes } from "../protocol/bytes.js";
+import { bytesTag, varintTag } from "../protocol/wire.js";
 
 /** The EntityProto of an Entity that the engine has given. */
 export const protoOf = createTranscoder();

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { protoOf } from "../../src/appengine/datastore/transcoder.js";
+import { protoOf } from "../../src/legacy/transcoder.js";
 import { canonicalProperties, topLevel } from "../../src/data/canonical.js";
 import { KeyUses, readKey, writeKey } from "../../src/data/key.js";
 import { Database } from "../../src/data/partition.js";
@@ -9,10 +9,10 @@ import { joinEntity, splitEntity } from "../../src/data/value.js";
 import { toLegacyEntity } from "../../src/legacy/entity.js";
 import { EntitySchema } from "../../src/protocol/generated/full/google/datastore/v1/entity_pb.js";
 import { entities, keyIn, LOCAL } from "../data/arbitraries.js";
-import { wireOf } from "../legacy/support.js";
-import { keyOf } from "./support.js";
+import { wireOf } from "./support.js";
+import { keyOf } from "../appengine/support.js";
 
-const OPTIONS = [{ appOf: (project) => `s~${project}` }, { appOf: (project) => project, projected: true }];
+const OPTIONS = [{}, { appOf: (project) => `s~${project}` }, { appOf: (project) => project, projected: true }];
 
 /** As the engine would give it. */
 function canonical(json) {
