@@ -18,6 +18,7 @@ import { failure, success, type Envelope } from "./envelope.js";
 import { Memcache } from "./memcache/memcache.js";
 import { memcacheService } from "./memcache/service.js";
 import { ApplicationError, type ApiService, type Caller } from "./method.js";
+import { permit } from "./permissions.js";
 import { taskqueueService } from "./taskqueue/service.js";
 
 export interface Foundations extends Backend {
@@ -32,6 +33,8 @@ export interface Foundations extends Backend {
 const NO_CACHE =
   "App Engine's memcache is off: servers that share a store must share a cache, or ndb would read stale entities. " +
   "Start with --memcache redis://HOST:PORT or memcached://HOST:PORT, or with --memcache memory if there is only one.";
+
+const nameOf = ({ service, method }: Envelope): string => `${service}.${method}`;
 
 export class AppEngineApi {
   readonly #services: ReadonlyMap<string, ApiService>;
@@ -66,7 +69,9 @@ export class AppEngineApi {
     const startMicros = wallMicros();
     let refusal: string | undefined;
     try {
-      return success(await method.handle(request, { project, call, span }));
+      const caller = { project, call, span };
+      if (call.rights !== "all") await permit(nameOf(envelope), request, caller, this.#open);
+      return success(await method.handle(request, caller));
     } catch (error) {
       refusal = error instanceof StatusError ? error.status : "REFUSED";
       if (error instanceof ApplicationError) return failure("applicationError", error.code, error.message);
@@ -74,7 +79,7 @@ export class AppEngineApi {
       throw error;
     } finally {
       if (span.count !== undefined) {
-        const name = `${envelope.service}.${envelope.method}`;
+        const name = nameOf(envelope);
         this.foundations.recorder.addServiceCall(call, { ...span, name, startMicros, error: refusal });
       }
     }

@@ -4,6 +4,7 @@
 // machine: any page can post to a loopback port, and by pointing its own DNS name at 127.0.0.1 can read the answer too.
 // The first shows in the headers that browsers add and pages cannot forge, the second in the Host header.
 import type { IncomingHttpHeaders } from "node:http2";
+import type { Call } from "../protocol/call.js";
 import { SetupError, StatusError } from "../protocol/status.js";
 import { DELIVERY_HEADER } from "../protocol/tasks.js";
 import { type Address, isLoopback } from "./address.js";
@@ -12,6 +13,7 @@ import type { Grant } from "./tokens.js";
 
 /** Names that no web site can own. The port is free, since tunnels change it. */
 const LOCAL_AUTHORITY = /^(?:(?:[\w-]+\.)*localhost\.?|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1?\])(?::\d*)?$/i;
+export const FULL_GRANT: Grant = { readOnly: false, projects: undefined };
 const BEARER = /^bearer +(\S+)$/i;
 
 /**
@@ -72,15 +74,10 @@ export class Access {
     return undefined;
   }
 
-  /**
-   * Whether a user may go on who has this token, or none. For a route whose token does not come in a header.
-   * Such a route knows no limits, so a limited token gets PERMISSION_DENIED.
-   */
-  admits(token: string | undefined): boolean {
-    if (!this.grantOf) return true;
-    const grant = token === undefined ? undefined : this.grantOf(token);
-    if (grant && isLimited(grant)) throw needsFullToken("This request");
-    return grant !== undefined;
+  /** What a user may do who has this token, or none. For a route whose token does not come in a header. */
+  grantFor(token: string | undefined): Grant | undefined {
+    if (!this.grantOf) return FULL_GRANT;
+    return token === undefined ? undefined : this.grantOf(token);
   }
 
   #answersTo(authority: string): boolean {
@@ -111,6 +108,12 @@ function isFromForeignPage(verb: string, headers: IncomingHttpHeaders, authority
 
 export function needsFullToken(subject: string): StatusError {
   return denied(`${subject} needs a token that is neither read-only nor limited to projects.`);
+}
+
+/** Tells the engine what a limited token's call may not do on the side. */
+export function limitCall(call: Call, grant: Grant): void {
+  if (isLimited(grant)) call.rights = grant.readOnly ? "reading" : "projects";
+  call.projects = grant.projects;
 }
 
 const isLimited = ({ readOnly, projects }: Grant): boolean => readOnly || projects !== undefined;

@@ -6,7 +6,6 @@ import { status } from "@grpc/grpc-js";
 import { expect, onTestFinished, test } from "vitest";
 import { DatastoreAdmin } from "../../src/protocol/generated/full/google/datastore/admin/v1/datastore_admin_pb.js";
 import { CloudTasks } from "../../src/protocol/generated/full/google/cloud/tasks/v2/cloudtasks_pb.js";
-import { RequestSchema } from "../../src/protocol/generated/own/appengine/envelope_pb.js";
 import { startServer } from "../../src/server/index.js";
 import { openInstance } from "../../src/server/instance.js";
 import { RULES } from "../../src/server/operations/permissions.js";
@@ -216,23 +215,6 @@ test("no limited token edits the index file, and a read-only one builds no compo
   expect(readFileSync(indexFile, "utf8")).toBe("indexes:\n");
   await json("runQuery", SORTED, bearer("full"));
   expect(readFileSync(indexFile, "utf8")).toContain("kind: Task");
-});
-
-test("App Engine's API takes only full tokens, in the ticket or the header", async () => {
-  const { post, send } = await startGuarded();
-  const envelope = (ticket) =>
-    toBinary(
-      RequestSchema,
-      create(RequestSchema, { service: "memcache", method: "FlushAll", request: new Uint8Array(), ticket }),
-    );
-  for (const [token, code] of [
-    ["full", 200],
-    ["reader", 403],
-    ["shop", 403],
-  ]) {
-    expect((await post("/rpc_http", envelope(`${token}@kindred/demo/1`))).status).toBe(code);
-    expect((await send(token, "POST /rpc_http", envelope(""))).status).toBe(code);
-  }
 });
 
 test.each([

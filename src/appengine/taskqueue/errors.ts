@@ -23,5 +23,6 @@ export function taskCodeOf(error: StatusError | ApplicationError): ErrorCode {
   if (error instanceof ApplicationError) return error.code;
   if (error instanceof TaskError) return CODES[error.reason];
   if (error.status === "INVALID_ARGUMENT") return ErrorCode.INVALID_REQUEST;
+  if (error.status === "PERMISSION_DENIED") return ErrorCode.PERMISSION_DENIED;
   return error.status === "INTERNAL" ? ErrorCode.INTERNAL_ERROR : ErrorCode.TRANSIENT_ERROR;
 }

@@ -11,7 +11,7 @@ import { decode } from "../../engine/request.js";
 import { toBytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import * as v1 from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
-import { denied, needsFullToken } from "../access.js";
+import { denied, limitCall, needsFullToken } from "../access.js";
 import { readObject } from "../admin/own-route.js";
 import type { Entity } from "../console/api.js";
 import type { HttpRequest } from "../router.js";
@@ -43,8 +43,7 @@ export async function permit(grant: Grant, name: string, attempt: Attempt, engin
     if (project === EVERY_PROJECT) throw denied(`${name} covers every project, and this token does not.`);
     if (!grant.projects.has(project)) throw denied(`This token is not for the project ${quote(project)}.`);
   }
-  attempt.call.rights = grant.readOnly ? "reading" : "projects";
-  attempt.call.projects = grant.projects;
+  limitCall(attempt.call, grant);
   if (!grant.readOnly) return;
   if (writes) throw denied(`This token is read-only, and ${name} would change something.`);
   if (!transaction) return;
