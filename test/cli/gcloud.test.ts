@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { apiAt } from "../appengine/support.js";
+import { tempFile } from "../support/files.js";
 import { KINDRED, launch } from "../support/process.js";
 import { call, countTasks, freePort, insertTask, isListening, modeOf, post, sandbox, storeOf } from "./support.js";
 
@@ -122,6 +124,18 @@ test("the flags of exec override the harness's", async () => {
   const { hostPort } = await start(`${START} --consistency=0.5`);
   expect(await modeOf(hostPort)).toBe("current");
   expect(Number(await insertTask(hostPort))).toBeGreaterThan(1e9);
+});
+
+test("the stand-in's server has the queues, memcache and traces that exec was given", async () => {
+  const queues = tempFile("queue:\n- name: mail\n  rate: 1/s\n");
+  const { start } = await harness("--queue-file", queues, "--memcache-mib", "2", "--trace-mib", "0");
+  const { hostPort } = await start();
+  const get = async (path: string) => (await fetch(`http://${hostPort}${path}`)).text();
+  expect(await get("/v2/projects/demo/locations/l/queues")).toContain("queues/mail");
+  const { cache } = apiAt(hostPort);
+  for (const key of "abcd") await cache("Set", { item: [{ key: Buffer.from(key), value: Buffer.alloc(1e6) }] });
+  expect((await cache("Stats")).stats.items).toBeLessThanOrEqual(2n);
+  expect(await get("/kindred/traces")).not.toContain("memcache");
 });
 
 test("killing the stand-in's process stops its server", async () => {

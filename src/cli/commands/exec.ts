@@ -51,9 +51,10 @@ async function exec([command, ...args]: string[], flags: Flags): Promise<void> {
   const frontEnd = await openFrontEnd(flags, project);
   let server, standIn, ending;
   try {
-    server = await launch(settle({ ...flags, project, ...(frontEnd && taskFlags(flags, frontEnd)) }, DEFAULTS));
+    const serverFlags = { ...flags, project, ...(frontEnd && taskFlags(flags, frontEnd)) };
+    server = await launch(settle(serverFlags, DEFAULTS));
     standIn = flags.asGcloud
-      ? await (await import("../gcloud/install.js")).installStandIn(flags, server.env)
+      ? await (await import("../gcloud/install.js")).installStandIn(serverFlags, server.env)
       : undefined;
     const wanted = frontEnd ? true : flags.appengine;
     const env: NodeJS.ProcessEnv = {

@@ -6,7 +6,10 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { messageOf, SetupError } from "../../protocol/status.js";
 import type { Env } from "../env-file.js";
+import { memcacheOptions } from "../flags/appengine-flags.js";
 import { behaviourOptions, type ServerFlags } from "../flags/server-flags.js";
+import { taskOptions } from "../flags/task-flags.js";
+import { traceOptions } from "../flags/trace-flags.js";
 import { quoteForCmd, quoteForSh } from "../shell.js";
 import { writeContext } from "./context.js";
 
@@ -61,9 +64,15 @@ function writeScript(): string {
   }
 }
 
-/** How servers behave carries over; where they listen and keep their data is for the harness to say. */
+/**
+ * How servers behave carries over; where they listen and keep their data is for the harness to say. Cron jobs stay with
+ * the server of `exec`, so that each runs once. Paths are resolved, since the harness may work in another folder.
+ */
 function overrides(flags: ServerFlags): ServerFlags {
-  const names = [...behaviourOptions().map((option) => option.attributeName()), "allowAnonymous", "allowReset"];
-  const carried = Object.entries(flags).filter(([name]) => names.includes(name));
-  return { ...Object.fromEntries(carried), indexFile: flags.indexFile && resolve(flags.indexFile) };
+  const options = [...behaviourOptions(), ...taskOptions(), ...memcacheOptions(), ...traceOptions()];
+  const names = [...options.map((option) => option.attributeName()), "allowAnonymous", "allowReset"];
+  const carried = Object.entries(flags)
+    .filter(([name, value]) => names.includes(name) && name !== "cronFile" && value !== undefined)
+    .map(([name, value]) => [name, name.endsWith("File") ? resolve(value as string) : (value as unknown)] as const);
+  return Object.fromEntries(carried);
 }
