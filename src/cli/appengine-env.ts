@@ -10,6 +10,7 @@ import { hasAppEngineSdk } from "./python-sdk.js";
 const TICKET = "HTTP_X_APPENGINE_API_TICKET";
 /** As App Engine's development server has it. */
 const PARTITION = "dev";
+const APP_HOST = "localhost";
 
 export interface AppEngineTarget {
   /** The server's. */
@@ -32,7 +33,8 @@ export function appEngineEnv({ url, project, request, wanted, command }: AppEngi
   const ticket = { token: process.env.KINDRED_TOKEN?.trim(), project: projectOfApp(app), id: request };
   return {
     ...variables(hostname.replace(/[[\]]/g, ""), port || "80", app, writeTicket(ticket)),
-    ...(isApp && { DATASTORE_PROJECT_ID: "" }),
+    // Without a host, Python's library logs a warning for every task.
+    ...(isApp && { DATASTORE_PROJECT_ID: "", HTTP_HOST: process.env.HTTP_HOST ?? APP_HOST }),
   };
 }
 
@@ -42,7 +44,7 @@ function variables(host: string, port: string, app: string, ticket: string): Env
     API_HOST: host,
     API_PORT: port,
     APPLICATION_ID: app,
-    DEFAULT_VERSION_HOSTNAME: "localhost",
+    DEFAULT_VERSION_HOSTNAME: APP_HOST,
     // Go's library makes its app id of these two, and without them asks a metadata host.
     GAE_LONG_APP_ID: projectOfApp(app),
     GAE_PARTITION: app.includes("~") ? app.slice(0, app.lastIndexOf("~")) : PARTITION,
@@ -54,6 +56,7 @@ function variables(host: string, port: string, app: string, ticket: string): Env
 /** Those that `appEngineEnv` may have set in this environment. */
 export function appEngineVariables(): string[] {
   const names = hasOwnApiAddress() ? [] : Object.keys(variables("", "", "", ""));
+  if (names.length > 0 && process.env.HTTP_HOST === APP_HOST) names.push("HTTP_HOST");
   return names.filter((name) => name !== "APPLICATION_ID" || ownApplicationId() === undefined);
 }
 

@@ -30,6 +30,7 @@ test("the user's own API_PORT and app id are kept", async () => {
   expect((await box.run("env-unset")).stdout).not.toContain("API_PORT");
   const env = await envOf(box, ["--appengine"]);
   expect(env).toMatchObject({ API_HOST: "127.0.0.1", APPLICATION_ID: "s~shop", [TICKET]: "kindred/shop/exec" });
+  expect([plain.HTTP_HOST, env.HTTP_HOST]).toEqual([undefined, "localhost"]);
   expect(env).not.toHaveProperty("DATASTORE_PROJECT_ID");
 });
 
