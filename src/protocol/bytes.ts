@@ -17,6 +17,11 @@ export function toBuffer(bytes: Bytes): Buffer {
   return Buffer.from(bytes, "latin1");
 }
 
+/** A flat copy. A slice keeps alive all that it was cut from, and a joined string each of its parts. */
+export function detach(bytes: Bytes): Bytes {
+  return `${bytes} `.slice(0, -1);
+}
+
 export function encodeUtf8(text: string): Bytes {
   return NOT_ASCII.test(text) ? Buffer.from(text).toString("latin1") : text;
 }

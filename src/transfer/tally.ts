@@ -1,3 +1,4 @@
+import { detach } from "../protocol/bytes.js";
 import type { DatabaseName } from "../protocol/transfer.js";
 
 /** What an export or an import has done so far. A total is 0 if it is not known. */
@@ -14,7 +15,6 @@ export class Tally {
     let known = this.databases.findLast((other) => other.project === project && other.database === database);
     if (!known) this.databases.push((known = { project, database, kinds: new Map() }));
     const before = known.kinds.get(kind);
-    // A name is a slice of the page that it was read from, and would keep all of that alive.
-    known.kinds.set(before === undefined ? Buffer.from(kind).toString() : kind, (before ?? 0) + count);
+    known.kinds.set(before === undefined ? detach(kind) : kind, (before ?? 0) + count);
   }
 }

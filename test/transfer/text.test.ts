@@ -91,7 +91,8 @@ describe("CSV", () => {
     ["id,a\n1,2,3\n", {}, "line 2: The row has 3 cells"],
     [",id\n0,1\n", {}, "Column 1 has a value, but no name"],
     ["id,a\n,2\n", {}, '"id" is the key, and is missing or empty'],
-    ["id,a\n1,2\n1,3\n", {}, /line 3: .* an earlier row has the same one/],
+    ["id,a\n1,2\n1,3\n", {}, /line 3: .* an earlier row has the same one: "1"/],
+    ["id\n1\n01\n", { id: "int" }, /line 3: .* an earlier row has the same one: 1\./],
     ['id,a\n1,2\n2,"x\n3,y\n', {}, /line 3: A quoted cell in this row is never closed. Imported 1 entity/],
     ['id,a\n1,5" disk\n', {}, "line 2: The row has a stray quote"],
     ["id\n1.23E+15\n", { id: "int" }, '"id" is "1.23E+15", which is not a whole number'],
@@ -102,6 +103,9 @@ describe("CSV", () => {
     [`id,a\n1,${text(1501)}\n`, {}, "Give it the --type text"],
     [Buffer.from("id,a\n1,b\n2,Zoë\n", "latin1"), {}, /line 3: The text is not UTF-8.*--encoding/],
   ])("refusal %#", (content, types, message) => refused(load("a.csv", content, typed(types)), message));
+
+  test("a reserved kind is refused", () =>
+    refused(load("a.csv", "id\n1\n", { ...ROWS, kind: ["__Row__"] }), "reserved"));
 
   test("rows and characters that cross the pieces in which a file is read stay whole", async () => {
     const note = (i) => `${"日本😀".repeat(100)}\n${i}`;

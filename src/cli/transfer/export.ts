@@ -11,7 +11,7 @@ import { log, writeLines } from "../output.js";
 import { Remote } from "../remote/remote.js";
 import { printable } from "../remote/text.js";
 import { quoteForCmd, quoteForSh } from "../shell.js";
-import { describeTally, reporting, runJob } from "./job.js";
+import { describeTally, logAbsentKinds, reporting, runJob } from "./job.js";
 
 export function runExport(folder: string, flags: ExportFlags): Promise<void> {
   const {
@@ -49,6 +49,7 @@ export function runExport(folder: string, flags: ExportFlags): Promise<void> {
         process.stdout,
         manifest.parts.map((part) => loadCommand(folder, dataset, part)),
       );
+    logAbsentKinds(job.tally, kinds, "exported");
     if (otherProjects.length > 0) {
       log(
         `This is project ${projectId} only. The server also holds ${otherProjects.join(", ")}; see --project and --all-projects.`,

@@ -7,7 +7,7 @@ import { log, writeLines } from "../output.js";
 import { Remote } from "../remote/remote.js";
 import { printable } from "../remote/text.js";
 import { openInput } from "./input.js";
-import { describeTally, reporting, runJob } from "./job.js";
+import { describeTally, logAbsentKinds, reporting, runJob } from "./job.js";
 import { clearProgress } from "./progress.js";
 
 export function runImport(path: string, flags: ImportFlags): Promise<void> {
@@ -29,8 +29,7 @@ export function runImport(path: string, flags: ImportFlags): Promise<void> {
     const { tally } = job;
     const summary = `Imported ${countedEntities(tally.entities)} into ${remote.target.url.origin}.`;
     writeLines(process.stdout, [summary, ...describeTally(tally)]);
-    const absent = flags.kind?.filter((kind) => !tally.databases.some(({ kinds }) => kinds.has(kind))) ?? [];
-    for (const kind of absent) log(`No entity of the kind ${printable(JSON.stringify(kind))} was imported.`);
+    logAbsentKinds(tally, flags.kind, "imported");
     for (const line of describeLeftOut(job)) log(line);
   });
 }

@@ -1,6 +1,7 @@
 // Opens what `kindred import` is given, by its flags and its name.
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
+import { isReserved, quote } from "../../data/names.js";
 import { invalidArgument } from "../../protocol/status.js";
 import { checkFinished } from "../../transfer/export/unfinished.js";
 import { isMetadata } from "../../transfer/import/find.js";
@@ -46,10 +47,13 @@ function checkFlags(format: ImportFlags["format"], flags: ImportFlags): void {
     );
   }
   const hasRows = format === "csv" || (key ?? type ?? decimalComma) !== undefined;
-  if (hasRows && (key === undefined || kind.length !== 1 || namespace.length > 1)) {
-    throw invalidArgument(
-      "Rows need one --kind to go into, the --key column that names each, and at most one --namespace.",
-    );
+  if (hasRows) {
+    if (key === undefined || kind.length !== 1 || namespace.length > 1) {
+      throw invalidArgument(
+        "Rows need one --kind to go into, the --key column that names each, and at most one --namespace.",
+      );
+    }
+    if (isReserved(kind[0]!)) throw invalidArgument(`The kind ${quote(kind[0]!)} is reserved for Datastore itself.`);
   }
   try {
     new TextDecoder(encoding);

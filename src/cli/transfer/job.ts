@@ -88,3 +88,11 @@ export function describeTally({ databases }: Tally): string[] {
     return [`Project ${project}, database ${showDatabase(database)}:`, ...alignRows(rows), ...more];
   });
 }
+
+/** A misspelt --kind must not pass for a success. */
+export function logAbsentKinds({ databases }: Tally, wanted: readonly string[] | undefined, done: string): void {
+  for (const kind of wanted ?? []) {
+    if (databases.some(({ kinds }) => kinds.has(kind))) continue;
+    log(`No entity of the kind ${printable(JSON.stringify(kind))} was ${done}.`);
+  }
+}

@@ -6,7 +6,7 @@
 //   an embedded entity               a RECORD of its properties
 //   past BigQuery's limits           together in `__other__`, as a string of the REST API's JSON
 import { joinEntity, splitArray, splitEntity, splitValue, Type, type Property, type Value } from "../../data/value.js";
-import { decodeUtf8, toBuffer, toBytes, type Bytes } from "../../protocol/bytes.js";
+import { decodeUtf8, detach, type Bytes } from "../../protocol/bytes.js";
 import { entityLine } from "../text/json-lines.js";
 import { assignNames, COLUMN_NAMES } from "./names.js";
 import { field, KEY_FIELDS, keyJson, SCALARS, type Field } from "./scalars.js";
@@ -35,10 +35,8 @@ export class Shape {
     if (key && !this.#hasKey) this.spent.columns += KEY_FIELDS.length + 1;
     if (key) this.#hasKey = true;
     for (const { name, value } of properties) {
-      if (!this.#columns.has(name) && this.#hasRoom()) {
-        // The copy lets go of the entity that the name was cut from.
-        this.#columns.set(toBytes(toBuffer(name)), new Column(this.depth, this.spent));
-      }
+      if (!this.#columns.has(name) && this.#hasRoom())
+        this.#columns.set(detach(name), new Column(this.depth, this.spent));
       const column = this.#columns.get(name);
       if (column) column.learn(splitValue(value));
       else this.#hasOthers = true;

@@ -22,6 +22,8 @@ export interface ExportResult {
   readonly otherProjects: readonly string[];
 }
 
+type SnapshotSource = Pick<TransferService, "readSnapshot">;
+
 export class Export {
   /** It does not count the entities of task queues. */
   readonly tally = new Tally();
@@ -42,7 +44,7 @@ export class Export {
   }
 
   /** Cancelling `call` stops it. */
-  async run(service: TransferService, call: Call): Promise<ExportResult> {
+  async run(service: SnapshotSource, call: Call): Promise<ExportResult> {
     try {
       const result = await this.#write(service, call);
       await this.draft.publish();
@@ -54,7 +56,7 @@ export class Export {
     }
   }
 
-  async #write(service: TransferService, call: Call): Promise<ExportResult> {
+  async #write(service: SnapshotSource, call: Call): Promise<ExportResult> {
     const { project, database, kinds = [], namespaces = [], format, onExit = false } = this.options;
     const request = { project, database, kinds, namespaces, byKind: format === "bigquery" || kinds.length > 0 };
     const writer = await this.#writer(namespaces.length > 0, call);

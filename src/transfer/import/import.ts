@@ -6,7 +6,7 @@ import { Database } from "../../data/partition.js";
 import { RULES } from "../../data/rules.js";
 import { checkEntitySize } from "../../data/size.js";
 import { joinEntity, splitEntity } from "../../data/value.js";
-import type { Bytes } from "../../protocol/bytes.js";
+import { detach, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import { invalidArgument, messageOf, type StatusError } from "../../protocol/status.js";
 import type { DatabaseName, EntityFilter, TransferService } from "../../protocol/transfer.js";
@@ -80,7 +80,7 @@ export class Import implements Listener {
   async #adoptIds(service: TransferService): Promise<void> {
     const file = this.input.idsFile;
     for await (const lines of file === undefined ? [] : readLines({ file })) {
-      for (const { text, ...place } of lines) {
+      for (const { place, text } of lines) {
         let used;
         try {
           used = checkUsedIds(JSON.parse(text));
@@ -103,7 +103,7 @@ export class Import implements Listener {
           row = this.#rowOf(entry);
         } catch (error) {
           if (!isFaultOfEntity(error)) throw error;
-          this.refused(entry, error);
+          this.refused(entry.place, error);
         }
         const wait = row && loader.add(row);
         if (wait) await wait;
@@ -131,10 +131,10 @@ export class Import implements Listener {
     const key = readKey(moved!, database, KeyUses.lookup);
     if (!this.#admits(key)) return undefined;
     readKey(moved!, database, KeyUses.change);
-    const entity = joinEntity(moved, canonicalProperties(properties, topLevel(database, RULES.current)));
+    // It waits for its batch, and as a hundred parts would give the garbage collector as much work as all the rest.
+    const entity = detach(joinEntity(moved, canonicalProperties(properties, topLevel(database, RULES.current))));
     checkEntitySize(entity);
-    const { file, unit, at } = entry;
-    return { place: { file, unit, at }, key, entity, ids };
+    return { place: entry.place, key, entity, ids };
   }
 
   #admits({ kind, partition: { namespaceId } }: Key): boolean {

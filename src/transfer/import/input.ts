@@ -3,12 +3,13 @@ import { stat } from "node:fs/promises";
 import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import { countedEntities } from "../../protocol/words.js";
-import { type Place } from "../faults.js";
+import type { Place } from "../faults.js";
 import type { Manifest } from "../manifest.js";
 import type { Guard } from "../paths.js";
 
 /** One entity as a file has it. */
-export interface Entry extends Place {
+export interface Entry {
+  readonly place: Place;
   /** Gives the encoded Entity, or throws a StatusError that need not name the place. */
   decode(): Bytes;
 }

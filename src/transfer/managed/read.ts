@@ -38,8 +38,9 @@ export async function* readShards(shards: readonly string[], onRead: (bytes: num
   for (const file of shards) {
     let at = 0;
     function* entriesOf(records: Iterable<Bytes>): Generator<Entry> {
-      for (const record of records)
-        yield { file, unit: "record", at: ++at, decode: () => fromLegacyEntity(noteOrder(record)) };
+      for (const record of records) {
+        yield { place: { file, unit: "record", at: ++at }, decode: () => fromLegacyEntity(noteOrder(record)) };
+      }
     }
     for await (const records of readLog(file, onRead)) yield entriesOf(records);
   }

@@ -24,10 +24,8 @@ export async function* readCsv(source: TextFile, options: RowOptions, delimiter:
     let start = "";
     for (let next; start.length < START_LENGTH && !(next = await pieces.next()).done;) start += next.value;
     const header = findHeader(source.file, `${start.slice(0, START_LENGTH)}\n`, options, delimiter);
-    const table = new Table(source.file, header, new RowMapping(header.options));
-    yield* table.feed(start.slice(header.offset));
-    for await (const piece of pieces) yield* table.feed(piece);
-    yield* table.feed(undefined);
+    const mapping = new RowMapping(header.options);
+    yield* mapping.seen.over(new Table(source.file, header, mapping).read(start.slice(header.offset), pieces));
   } finally {
     await pieces.return(undefined);
   }
@@ -59,8 +57,14 @@ class Table {
     }).on("error", () => {});
   }
 
+  async *read(start: string, rest: AsyncIterable<string>): Entries {
+    yield* this.#feed(start);
+    for await (const piece of rest) yield* this.#feed(piece);
+    yield* this.#feed(undefined);
+  }
+
   /** Gives the rows that are complete with this piece, or without one, with the end. */
-  async *feed(piece: string | undefined): Entries {
+  async *#feed(piece: string | undefined): Entries {
     const error = await new Promise<unknown>((resolve) => {
       if (piece === undefined) this.#parser.end(resolve);
       else this.#parser.write(piece, resolve);
@@ -74,7 +78,7 @@ class Table {
   #add(cells: readonly string[]): void {
     const { names } = this.header;
     if (cells.every((cell) => cell.trim() === "") || names.every((name, i) => name === cells[i]?.trim())) return;
-    this.#entries.push({ ...lineOf(this.file, this.#line), decode: () => this.#entityOf(cells) });
+    this.#entries.push({ place: lineOf(this.file, this.#line), decode: () => this.#entityOf(cells) });
   }
 
   #entityOf(cells: readonly string[]): Bytes {
@@ -85,6 +89,6 @@ class Table {
       throw invalidArgument(`The row has ${counted(cells.length, "cell")}, and the header has ${width}.`);
     }
     if (stray >= 0) throw invalidArgument(`Column ${stray + 1} has a value, but no name in the header.`);
-    return this.mapping.entityOf(names.flatMap((name, i) => (name === "" ? [] : [[name, cells[i]] as const])));
+    return this.mapping.entityOf(names.map((name, i) => [name, cells[i]] as const).filter(([name]) => name !== ""));
   }
 }

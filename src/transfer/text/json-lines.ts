@@ -11,13 +11,15 @@ const ENTITY = { input: EntitySchema, output: EntitySchema };
 
 export const entityLine = (entity: Bytes): Bytes => `${writeJson(ENTITY, entity)}\n`;
 
-export async function* readEntityLines(source: TextFile, rows?: RowOptions): Entries {
-  const mapping = rows && new RowMapping(rows);
+export function readEntityLines(source: TextFile, rows?: RowOptions): Entries {
+  if (!rows) return entriesOf(source, restEntity);
+  const mapping = new RowMapping(rows);
+  return mapping.seen.over(entriesOf(source, (line) => mapping.entityOf(plainObject(line))));
+}
+
+async function* entriesOf(source: TextFile, entityOf: (line: string) => Bytes): Entries {
   for await (const lines of readLines(source)) {
-    yield lines.map(({ text, ...place }) => ({
-      ...place,
-      decode: () => (mapping ? mapping.entityOf(plainObject(text)) : restEntity(text)),
-    }));
+    yield lines.map(({ place, text }) => ({ place, decode: () => entityOf(text) }));
   }
 }
 

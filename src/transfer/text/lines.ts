@@ -19,7 +19,8 @@ export interface TextFile {
   readonly onRead?: (bytes: number) => void;
 }
 
-export interface Line extends Place {
+export interface Line {
+  readonly place: Place;
   readonly text: string;
 }
 
@@ -75,6 +76,6 @@ export async function* readLines(source: TextFile): AsyncGenerator<Line[]> {
   let at = 0;
   for await (const piece of readText(source)) {
     const lines = piece.split("\n").slice(0, -1);
-    yield lines.map((text) => ({ ...lineOf(source.file, ++at), text })).filter(({ text }) => text.trim() !== "");
+    yield lines.map((text) => ({ place: lineOf(source.file, ++at), text })).filter(({ text }) => text.trim() !== "");
   }
 }

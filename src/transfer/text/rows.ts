@@ -2,16 +2,23 @@
 import { LosslessNumber, parse } from "lossless-json";
 import { MAX_ENTITY_DEPTH, MAX_SHORT_BYTES } from "../../data/limits.js";
 import { quote } from "../../data/names.js";
-import { joinArray, joinEntity, joinValue, NULL_VALUE, plainValue, Type, type Value } from "../../data/value.js";
-import { encodeUtf8, toBuffer, toBytes, type Bytes } from "../../protocol/bytes.js";
+import {
+  joinArray,
+  joinEntity,
+  joinValue,
+  NULL_VALUE,
+  numberIn,
+  plainValue,
+  Type,
+  type Value,
+} from "../../data/value.js";
+import { decodeUtf8, encodeUtf8, type Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, messageOf, type StatusError } from "../../protocol/status.js";
 import { bytesField, bytesTag, varint, varintTag } from "../../protocol/wire.js";
 import type { CellType } from "./cell-types.js";
 import { booleanValue, CELL_READERS, stringValue } from "./cells.js";
+import { SeenKeys } from "./seen-keys.js";
 
-/** The room for the keys that have been seen. In a file with more, only repeats of the earlier ones are noticed. */
-const MAX_REMEMBERED_BYTES = 64 * 1024 * 1024;
-const REMEMBERING_BYTES = 64;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export interface RowOptions {
@@ -41,8 +48,8 @@ export function parseExactly(text: string): unknown {
 const columnFault = (column: string, cause: string): StatusError => invalidArgument(`${quote(column)} ${cause}`);
 
 export class RowMapping {
-  readonly #seen = new Set<Bytes>();
-  #seenBytes = 0;
+  /** The entries that use this mapping have to pass through its `over`. */
+  readonly seen = new SeenKeys();
 
   constructor(private readonly options: RowOptions) {}
 
@@ -66,10 +73,10 @@ export class RowMapping {
       throw columnFault(column, "is the key, and must be a string or a whole number.");
     }
     const last = id.type === Type.string ? bytesField(bytesTag(3), id.content) : varint(varintTag(2)) + id.content;
-    if (this.#seen.has(last)) throw columnFault(column, "is the key, and an earlier row has the same one.");
-    // The copy lets go of the text that the cell was cut from.
-    if ((this.#seenBytes += last.length + REMEMBERING_BYTES) < MAX_REMEMBERED_BYTES)
-      this.#seen.add(toBytes(toBuffer(last)));
+    if (!this.seen.add(last)) {
+      const shown = id.type === Type.string ? quote(decodeUtf8(id.content)) : numberIn(id);
+      throw columnFault(column, `is the key, and an earlier row has the same one: ${shown}.`);
+    }
     const element = bytesField(bytesTag(1), encodeUtf8(kind)) + last;
     return bytesField(bytesTag(1), bytesField(bytesTag(4), encodeUtf8(namespace))) + bytesField(bytesTag(2), element);
   }
