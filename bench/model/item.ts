@@ -96,6 +96,8 @@ export function itemOf(id: number, version = 0): Item {
   };
 }
 
+export const bodyOf = ({ body }: Item): string => LETTERS.slice(body, body + BODY_LENGTH);
+
 export function shopOf(id: number): number {
   return Math.ceil(id / ITEMS_PER_SHOP);
 }
@@ -130,9 +132,9 @@ export function entityOf(item: Item, select?: readonly Property[]): Entity {
   const properties: Record<string, Value> = {};
   for (const name of names) properties[name] = valueOf(name, item[name]);
   if (!select) {
-    const { latitude, body } = item;
+    const { latitude } = item;
     properties.place = { valueType: { case: "geoPointValue", value: { latitude, longitude: -2 * latitude } } };
-    properties.body = { ...stringValue(LETTERS.slice(body, body + BODY_LENGTH)), excludeFromIndexes: true };
+    properties.body = { ...stringValue(bodyOf(item)), excludeFromIndexes: true };
   }
   return entityWith(keyOf(item.id), properties);
 }

@@ -13,7 +13,7 @@ import { ready } from "./ready.js";
 import { stores } from "./stores.js";
 import { tasks } from "./tasks.js";
 import { tracing } from "./tracing.js";
-import { transfer } from "./transfer.js";
+import { formats, transfer } from "./transfer.js";
 
 interface Entry {
   readonly run: Target;
@@ -46,6 +46,7 @@ export const TARGETS = {
     summary: "import and export of 1 kB for each of --large-entities, beside batched commits",
     onlyIfNamed: true,
   },
+  formats: { run: formats, summary: "JSON Lines, CSV and BigQuery files of --large-entities / 20, beside commits" },
   stores: {
     run: stores,
     summary: "a get, commits and a query on each shared store, beside its bare driver",
