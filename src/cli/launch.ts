@@ -12,10 +12,10 @@ declare const saveCodeCache: SaveCodeCache;
 
 /** Starts a server. A folder that this creates is hidden from git; one that the user made is left as it is. */
 export async function launch({ options, folder }: Settings): Promise<Server> {
-  const { startServer } = await import("../server/index.js");
+  const { serveInstance } = await import("../server/server.js");
   const needed = [folder, options.store === folder ? join(folder, "store") : undefined];
   const created = needed.find((path) => path !== undefined && !existsSync(path));
-  const server = await startServer(options);
+  const { server } = await serveInstance(options);
   if (created !== undefined) hideFromGit(created);
   saveCodeCache(options.store === "memory" ? "memory" : (schemeOf(options.store) ?? "disk"));
   return server;

@@ -10,6 +10,7 @@ import { Connection, type ConnectionOptions } from "../models/session/connection
 import { type Clock, wallMicros } from "../protocol/clock.js";
 import { messageOf, SetupError } from "../protocol/status.js";
 import type { Instance, InstanceOptions } from "../server/instance.js";
+import { each, namesIn } from "../server/option-names.js";
 import { checkNames } from "./option-names.js";
 import type { EmbeddedOptions, OpenOptions, RemoteOptions, SharedCacheOptions } from "./options.js";
 
@@ -29,6 +30,14 @@ export interface Backend extends Pick<Peer, "instance" | "client" | "hostPort" |
   readonly connection: Connection;
   readonly log: Log;
 }
+
+const CACHE_OPTIONS: Record<keyof SharedCacheOptions, true> = each(
+  true,
+  "location",
+  "ttlSeconds",
+  "maxBytes",
+  "timeoutSeconds",
+);
 
 const warn: Log = (message) => console.warn(`kindred: ${message}`);
 
@@ -65,12 +74,14 @@ function partitionOf(project: string, database: string, namespace: string): Part
 
 async function openSharedCache(given: OpenOptions["cache"], clock: Clock, log: Log): Promise<[Cache?, EntityCache?]> {
   if (!given) return [];
-  const { location, ttlSeconds, ...rest }: SharedCacheOptions =
+  const settings: SharedCacheOptions =
     given === true
       ? { location: "memory" }
       : typeof given === "object" && "location" in given
         ? given
         : { location: given };
+  namesIn(settings, CACHE_OPTIONS, "The cache");
+  const { location, ttlSeconds, ...rest } = settings;
   const { openCache } = await import("../cache/open-cache.js");
   const { EntityCache } = await import("../cache/entity-cache.js");
   const slots = await openCache(location, { ...rest, clock });

@@ -1,5 +1,6 @@
 import type { Fault } from "../engine/faults.js";
 import { SetupError } from "../protocol/status.js";
+import { namesIn, SERVER_OPTIONS } from "./option-names.js";
 import type { ServerOptions } from "./options.js";
 import { type Server, serveInstance } from "./server.js";
 
@@ -10,5 +11,6 @@ export { type Fault, type Server, type ServerOptions, SetupError };
  * Rejects with a `SetupError`, and leaves nothing open, if the options cannot be met.
  */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
+  namesIn(options, SERVER_OPTIONS, "startServer()");
   return (await serveInstance(options)).server;
 }

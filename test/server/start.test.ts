@@ -155,3 +155,8 @@ test("after close the process ends by itself, though clients left their connecti
     stderr: "",
   });
 });
+
+test("an option that is misspelt is refused", async () => {
+  await expectSetupError({ requireIndex: true }, "no option requireIndex");
+  await expectSetupError({ port: 0 }, "Call it hostPort");
+});

@@ -63,6 +63,7 @@ describe("open()", () => {
     [{ store: "memory", cache: "ftp://x" }, "cache"],
     [{ store: "memory", namespace: "no spaces" }, "amespace"],
     [{ store: "memory", project: "no spaces" }, "roject"],
+    [{ store: "memory", cache: { location: "memory", ttl: 5 } }, "no option ttl"],
     [{ store: "" }, "store"],
     [{ host: "127.0.0.1:port" }, "127.0.0.1:port"],
     [{ host: "127.0.0.1:1", projectId: "shop" }, "projectId"],
