@@ -4,8 +4,11 @@ import { messageOf, StatusError } from "../protocol/status.js";
 
 /** The timeout is counted in ticks, so that time for which this process was held up counts as one tick at most. */
 const TICKS = 4;
-/** Keys to a command. A server does nothing else while it runs one. */
-const BATCH_KEYS = 250;
+/** Keys to a command. Each may have a megabyte, and only a command that has ended shows that the server is alive. */
+const BATCH_KEYS = 25;
+
+/** For the timeouts of the clients. No timer takes more. */
+export const NEVER_MS = 2 ** 31 - 1;
 
 export interface Session {
   /** Resolves once commands may be sent. */
@@ -48,16 +51,16 @@ export class Link<S extends Session> {
     });
   }
 
-  /** Runs `work` on parts of `items`, and joins the results. */
+  /** Runs `work` on parts of `items`, all in one round trip, and joins the results. */
   async runBatches<Item, Result>(
     items: readonly Item[],
     work: (session: S, batch: readonly Item[]) => Promise<Result[]>,
   ): Promise<Result[]> {
-    const results: Result[] = [];
+    const parts: Promise<Result[]>[] = [];
     for (let start = 0; start < items.length; start += BATCH_KEYS) {
-      results.push(...(await this.run((session) => work(session, items.slice(start, start + BATCH_KEYS)))));
+      parts.push(this.run((session) => work(session, items.slice(start, start + BATCH_KEYS))));
     }
-    return results;
+    return ([] as Result[]).concat(...(await Promise.all(parts)));
   }
 
   close(): Promise<void> {

@@ -4,14 +4,12 @@ import type { Socket } from "node:net";
 import type { CasRetrievalCommandResponse, MemcacheClient, StatsCommandResponse } from "memcache-client";
 import { type Bytes, toBuffer, toBytes } from "../protocol/bytes.js";
 import type { Outcome, Usage, Write } from "./cache.js";
-import type { Session } from "./link.js";
+import { NEVER_MS, type Session } from "./link.js";
 
 const MAX_KEY_LENGTH = 250;
 /** memcached takes a larger number for a date. */
 const MAX_TTL_SECONDS = 30 * 86_400;
 const EXPIRED = -1;
-/** `Link` does the timing. */
-const NEVER_MS = 2 ** 31;
 
 interface Item {
   readonly value: Bytes;

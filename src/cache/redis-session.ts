@@ -1,8 +1,9 @@
 // One connection to Redis or Valkey.
+import { isIP } from "node:net";
 import type * as Redis from "@redis/client";
 import { type Bytes, toBuffer, toBytes } from "../protocol/bytes.js";
 import type { Outcome, Usage, Write } from "./cache.js";
-import type { Session } from "./link.js";
+import { NEVER_MS, type Session } from "./link.js";
 import { PURGE, PURGE_MARK, SWEEP, WRITE } from "./redis-scripts.js";
 
 const OUTCOMES: readonly Outcome[] = ["done", "differs", "too large"];
@@ -22,7 +23,7 @@ export class RedisSession implements Session {
       RESP: 2,
       disableOfflineQueue: true,
       disableClientInfo: true,
-      socket: { reconnectStrategy: false, signal: ending.signal },
+      socket: { reconnectStrategy: false, connectTimeout: NEVER_MS, signal: ending.signal, ...serverNameOf(url) },
     });
     const options = { typeMapping: { [RESP_TYPES.BLOB_STRING]: Buffer }, timeout: undefined };
     this.#send = (...command) => client.sendCommand(command, options);
@@ -69,6 +70,12 @@ export class RedisSession implements Session {
     const life = `${field("run_id")}-${field("master_replid")}`;
     for (let done = beganEmpty; !done;) done = (await this.#send("EVAL", PURGE, "1", PURGE_MARK, life)) === 1;
   }
+}
+
+/** The client sends none by itself, and hosted servers that share an address are told apart by it. */
+function serverNameOf({ protocol, hostname }: URL): { tls: true; servername: string } | undefined {
+  const isName = !isIP(hostname) && !hostname.startsWith("[");
+  return protocol === "rediss:" && isName ? { tls: true, servername: hostname } : undefined;
 }
 
 function marked(value: Bytes | null): string | Buffer {

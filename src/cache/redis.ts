@@ -6,12 +6,21 @@ import { areaPrefix, prefixed } from "./keys.js";
 import { Link } from "./link.js";
 import { RedisSession } from "./redis-session.js";
 
+function isPercentEncoded(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export async function openRedis(url: URL, timeoutMs: number): Promise<Cache> {
   if (
     !/^\/?\d*$/.test(url.pathname) ||
     url.search ||
     url.hash ||
-    /%(?![\da-f]{2})/i.test(url.username + url.password)
+    ![url.username, url.password].every(isPercentEncoded)
   ) {
     throw new SetupError("Write redis://[USER:PASSWORD@]HOST:PORT[/DATABASE], with the password percent-encoded.");
   }

@@ -1,4 +1,7 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:tls";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { cacheContract } from "../cache/contract.js";
 import { selfSigned } from "../support/certificate.js";
 import { launch } from "../support/process.js";
@@ -144,6 +147,18 @@ describe("redis", () => {
     const url = `rediss://localhost:${port}`;
     await expect((await cacheAt(url)).get(["k"])).rejects.toMatchObject(unavailable("certificate"));
     expect(await useInNewProcess(url, { NODE_EXTRA_CA_CERTS: tlsCert })).toMatchObject(USED);
+  });
+
+  test("over TLS, the server is told the name by which it was called", async () => {
+    const { tlsCert, tlsKey } = selfSigned();
+    const names = [];
+    const SNICallback = (name, done) => done(null, void names.push(name));
+    const server = createServer({ cert: readFileSync(tlsCert), key: readFileSync(tlsKey), SNICallback });
+    onTestFinished(() => void server.close());
+    await once(server.listen(0, "localhost"), "listening");
+    const cache = await cacheAt(`rediss://localhost:${server.address().port}`);
+    await expect(cache.get(["k"])).rejects.toMatchObject(unavailable("certificate"));
+    expect(names).toEqual(["localhost"]);
   });
 
   test("a full server has no room, and can still be read", async () => {
