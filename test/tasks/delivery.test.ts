@@ -198,6 +198,7 @@ describe("targets", () => {
     ["//other.test/a", "", "http://app.test:8080//other.test/a"],
     ["/\\other.test", "unknown", "http://app.test:8080//other.test"],
     ["/a", "v1.worker", "https://worker.test/jobs/a"],
+    ["/../a/%2e%2e/../b?c=..", "worker", "https://worker.test/jobs/b?c=.."],
     ["http://0x7f.1:1/", "", "http://127.0.0.1:1/"],
     ["http://[0::1]/", "", "http://[::1]/"],
     ["http://a.localhost/", "", "http://a.localhost/"],

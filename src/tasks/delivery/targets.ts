@@ -29,6 +29,12 @@ export const isForbidden = ({ address, family }: LookupAddress): boolean =>
 
 const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === "https:" ? 443 : 80));
 
+/** Resolves a path's `..`, which could otherwise lead out of a target's own path. */
+function withinRoot(path: string): string {
+  const { pathname, search } = new URL(`http://root${path}`);
+  return pathname + search;
+}
+
 export class Targets {
   /** The port on which this process serves Datastore. */
   ownPort: number | undefined;
@@ -60,7 +66,7 @@ export class Targets {
 
   /** Where a task's request goes. Throws a TaskError if that is nowhere, or is not allowed. */
   resolve(taskUrl: string, service = ""): URL {
-    const url = new URL(taskUrl.startsWith("/") ? this.#baseOf(service, taskUrl) + taskUrl : taskUrl);
+    const url = new URL(taskUrl.startsWith("/") ? this.#baseOf(service, taskUrl) + withinRoot(taskUrl) : taskUrl);
     const isLoopback = LOOPBACK.test(url.hostname);
     if (isLoopback && portOf(url) === this.ownPort) {
       throw refused(`A task cannot be sent to ${url.host}, which is this Kindred server itself.`);

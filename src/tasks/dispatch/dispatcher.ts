@@ -100,7 +100,11 @@ export class Dispatcher {
       this.#tombstones.note(slot, isHead);
       if (this.#tombstones.nextTime < before) this.#loop.wake();
     } else if (this.#runs(lane)) {
-      if (!this.#runners.has(lane.queue)) this.#runners.set(lane.queue, new QueueRunner(lane.queue, this.#parts));
+      if (!this.#runners.has(lane.queue)) {
+        // A server leaves its queue file in the database only with the first task, so an earlier look has missed it.
+        this.#parts.directory.catchUp();
+        this.#runners.set(lane.queue, new QueueRunner(lane.queue, this.#parts));
+      }
       this.#runners.get(lane.queue)!.note(slot, isHead);
     }
   }
