@@ -1,5 +1,6 @@
 // `db.tasks`: a look at the queues from the program, and in tests the controls that run them.
 import { decodeUtf8 } from "../protocol/bytes.js";
+import { checkSettings, misuse } from "../models/errors.js";
 import { findScope } from "../models/scope.js";
 import { TaskLink } from "../models/tasks/handlers.js";
 import { decodePayload } from "../models/tasks/payload.js";
@@ -13,11 +14,13 @@ export interface DatabaseTaskOptions extends TaskOptions {
   readonly runTasks?: boolean;
 }
 
+const STATES = ["pending", "running", "failed"] as const;
+
 export interface TaskInfo {
   readonly queue: string;
   readonly name: string;
   /** A `failed` task is out of retries. */
-  readonly state: "pending" | "running" | "failed";
+  readonly state: (typeof STATES)[number];
   /** These two for a task of a handler. */
   readonly handler?: string;
   readonly payload?: unknown;
@@ -89,7 +92,7 @@ export async function openTasks(
         return ended.then(() => clearInterval(timer));
       },
     },
-    runDue: (options) => runDue(link, options?.allowFailures),
+    runDue: (options) => runDue(link, options),
     close() {
       link.unwatch();
       return host.close().finally(end);
@@ -97,10 +100,10 @@ export async function openTasks(
   };
 }
 
-async function list(
-  link: TaskLink,
-  { queue, state, limit = 1000 }: Parameters<DatabaseTasks["list"]>[0] = {},
-): Promise<TaskInfo[]> {
+async function list(link: TaskLink, filter: Parameters<DatabaseTasks["list"]>[0] = {}): Promise<TaskInfo[]> {
+  checkSettings("The filter of tasks", filter, ["queue", "state", "limit"]);
+  const { queue, state, limit = 1000 } = filter;
+  if (state !== undefined && !STATES.includes(state)) throw misuse(`A task's state is one of ${STATES.join(", ")}.`);
   const queues = await link.queues();
   const states = state === "pending" ? (["forced", "pending"] as const) : state && [state];
   const tasks: Task[] = [];
@@ -114,13 +117,14 @@ async function list(
   return tasks.sort((a, b) => a.eta - b.eta).map(infoOf);
 }
 
-async function runDue(link: TaskLink, allowFailures = false): Promise<TaskRun[]> {
+async function runDue(link: TaskLink, options: { allowFailures?: boolean } = {}): Promise<TaskRun[]> {
+  checkSettings("The options of runDue()", options, ["allowFailures"]);
   await link.queues();
   const reports = await (await link.host.load()).runDue();
   // The test's own run would go on seeing what it had read before.
   findScope()?.session.cache.clear();
   const failed = reports.find(({ outcome }) => outcome.error !== undefined);
-  if (failed && !allowFailures) {
+  if (failed && !options.allowFailures) {
     const { task, outcome } = failed;
     throw outcome.cause instanceof Error
       ? outcome.cause

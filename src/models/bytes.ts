@@ -5,11 +5,6 @@ export function detach(bytes: Bytes): Bytes {
   return `${bytes} `.slice(0, -1);
 }
 
-/** Half of a surrogate pair has no UTF-8, and would be stored as another character. */
-export function isWellFormed(text: string): boolean {
-  return !/\p{Cs}/u.test(text);
-}
-
 export function toUrlsafe(bytes: Bytes): string {
   return Buffer.from(bytes, "latin1").toString("base64url");
 }

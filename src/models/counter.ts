@@ -2,11 +2,12 @@
 // them. One more entity records how many shards there may be, so the number can be changed at any time.
 import { invalidArgument, StatusError } from "../protocol/status.js";
 import { digestOf } from "./bytes.js";
-import { misuse } from "./errors.js";
+import { checkSettings, misuse } from "./errors.js";
 import { describe, Key, pathOf } from "./key.js";
 import { model } from "./model.js";
+import { operation } from "./operation.js";
 import { p } from "./schema/p.js";
-import { transaction } from "./transaction.js";
+import { atomically, inTransaction, transaction } from "./transaction.js";
 
 const MAX_SHARDS = 1000;
 
@@ -22,7 +23,9 @@ export interface Counter {
 }
 
 /** Declares counters that are stored as the given kind. More `shards` take more additions at once, and cost more to read. */
-export function counter(kind: string, { shards = 10 }: { shards?: number } = {}): Counter {
+export function counter(kind: string, options: { shards?: number } = {}): Counter {
+  checkSettings(`The options of the counter ${kind}`, options, ["shards"]);
+  const { shards = 10 } = options;
   if (!Number.isInteger(shards) || shards < 1 || shards > MAX_SHARDS) {
     throw misuse(`A counter has from 1 to ${MAX_SHARDS} shards, not ${describe(shards)}.`);
   }
@@ -50,11 +53,18 @@ export function counter(kind: string, { shards = 10 }: { shards?: number } = {})
   }
 
   return {
-    async add(subject, amount = 1) {
-      if (!Number.isSafeInteger(amount))
-        throw invalidArgument(`A counter takes whole numbers, not ${describe(amount)}.`);
-      await transaction(() => addTo(subject, Math.floor(Math.random() * shards), BigInt(amount)));
-    },
+    add: (subject, amount = 1) =>
+      operation((actor) => {
+        if (!Number.isSafeInteger(amount))
+          throw invalidArgument(`A counter takes whole numbers, not ${describe(amount)}.`);
+        const index = Math.floor(Math.random() * shards);
+        const work = (): Promise<void> => addTo(subject, index, BigInt(amount));
+        if (inTransaction()) return transaction(work);
+        // Additions of one process take turns at a shard. In a race, all but one would lose and start again.
+        const { session, partition } = actor;
+        const shard = `${partition.namespaceId}/${kind}/${shardId(subject, index)}`;
+        return session.pending.track(session.connection.shards.join(shard, undefined, () => atomically(actor, work)));
+      }),
 
     async get(subject) {
       const total = (await read(subject)).reduce((sum, { count }) => sum + count, 0n);

@@ -1,5 +1,5 @@
 // A model as it is declared: plain data.
-import { misuse } from "./errors.js";
+import { checkSettings, misuse } from "./errors.js";
 import { describe, type KeyId } from "./key.js";
 import { nameFault } from "./schema/any.js";
 import type { FieldSpec } from "./schema/field.js";
@@ -54,12 +54,6 @@ export interface Definition {
   readonly classes?: Readonly<Record<string, FieldSpecs>>;
   /** The path of the class that the model stands for. Empty for the root, and outside families. */
   readonly classPath: string;
-}
-
-/** Refuses a name that would otherwise be passed over. */
-export function checkSettings(subject: string, settings: object, names: readonly string[]): void {
-  const stray = Object.keys(settings).find((name) => !names.includes(name));
-  if (stray !== undefined) throw misuse(`${subject} cannot have ${describe(stray)}, only ${names.join(", ")}.`);
 }
 
 /** All but its fields. */

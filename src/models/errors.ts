@@ -72,6 +72,13 @@ export function misuse(message: string): StatusError {
   return new StatusError("FAILED_PRECONDITION", message);
 }
 
+/** Refuses a name that would otherwise be passed over. */
+export function checkSettings(subject: string, settings: object, names: readonly string[]): void {
+  if (typeof settings !== "object" || settings === null) throw misuse(`${subject} must be an object.`);
+  const stray = Object.keys(settings).find((name) => !names.includes(name));
+  if (stray !== undefined) throw misuse(`${subject} cannot have '${stray}', only ${names.join(", ")}.`);
+}
+
 export function hasStatus(error: unknown, ...statuses: readonly StatusError["status"][]): error is StatusError {
   return error instanceof StatusError && statuses.includes(error.status);
 }

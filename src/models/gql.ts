@@ -6,6 +6,7 @@ import { invalidArgument } from "../protocol/status.js";
 import { detach } from "./bytes.js";
 import { decodeKey, narrow } from "./key.js";
 import type { Mapper } from "./mapper.js";
+import { operation } from "./operation.js";
 import { aggregate } from "./query/aggregate.js";
 import { QueryBuilder, rootPlan } from "./query/builder.js";
 import type { Statement } from "./query/gql.js";
@@ -13,7 +14,7 @@ import { checkPlan, findLeaf, keyLeaf, looseLeaf } from "./query/leaves.js";
 import { openSource } from "./query/open.js";
 import type { Leaf, Plan } from "./query/plan.js";
 import { ANY, type AnyValue } from "./schema/any.js";
-import { currentActor, currentScope } from "./scope.js";
+import { type Actor, currentScope } from "./scope.js";
 
 export type GqlText = string | TemplateStringsArray;
 
@@ -54,8 +55,11 @@ export function modelGql(mapper: Mapper, given: GqlText, values: readonly unknow
  * Runs any GQL query, with no model: of any kind or none, on metadata, or an aggregation. A row has the stored properties
  * and `__key__`, or the aggregations by their aliases.
  */
-export async function gql(text: GqlText, ...values: readonly AnyValue[]): Promise<Record<string, AnyValue>[]> {
-  const actor = currentActor();
+export function gql(text: GqlText, ...values: readonly AnyValue[]): Promise<Record<string, AnyValue>[]> {
+  return operation((actor) => rowsOf(actor, text, values));
+}
+
+async function rowsOf(actor: Actor, text: GqlText, values: readonly AnyValue[]): Promise<Record<string, AnyValue>[]> {
   const { plan, aggregations } = await parse(textOf(text), values, (name) =>
     name === KEY_PROPERTY ? keyLeaf() : looseLeaf(name),
   );

@@ -6,7 +6,7 @@ import { fromReference, toReference } from "../legacy/key.js";
 import { type Bytes, decodeUtf8, encodeUtf8 } from "../protocol/bytes.js";
 import { invalidArgument } from "../protocol/status.js";
 import { bytesField, bytesTag, varint, varintTag, WireReader } from "../protocol/wire.js";
-import { fromUrlsafe, isWellFormed, toUrlsafe } from "./bytes.js";
+import { fromUrlsafe, toUrlsafe } from "./bytes.js";
 import { currentScope, findScope } from "./scope.js";
 
 const PARTITION = bytesTag(1);
@@ -103,7 +103,7 @@ export function describe(value: unknown): string {
 }
 
 function checkText(text: unknown, subject: string): void {
-  if (typeof text !== "string" || text === "" || !isWellFormed(text)) {
+  if (typeof text !== "string" || text === "" || !text.isWellFormed()) {
     throw invalidArgument(`${subject} must be text that is not empty, not ${describe(text)}.`);
   }
   if (text.length * 3 > MAX_SHORT_BYTES && Buffer.byteLength(text) > MAX_SHORT_BYTES) {
@@ -141,7 +141,10 @@ export function partitionOf(key: Key): Partition {
 
 /** The encoded path elements, which tell a key from all others in its partition. */
 export function pathOf({ kind, id, parent }: Key): Bytes {
-  const identifier = typeof id === "string" ? bytesField(NAME, encodeUtf8(id)) : varint(ID) + integerValue(id).content;
+  const identifier =
+    typeof id === "string"
+      ? bytesField(NAME, encodeUtf8(id))
+      : varint(ID) + (typeof id === "number" ? varint(id) : integerValue(id).content);
   return (parent ? pathOf(parent) : "") + bytesField(ELEMENT, bytesField(KIND, encodeUtf8(kind)) + identifier);
 }
 

@@ -172,7 +172,8 @@ export class Mapper {
     const origin = key && origins.get(key);
     const hasLayout = draft.modelClass.struct.hasLayout || this.extra;
     const properties = origin ? this.#merge(draft, fresh, key, origin, reindexing) : hasLayout ? flatten(fresh) : fresh;
-    const wire = joinEntity(undefined, properties);
+    // One piece is quicker to send, and lighter to keep, than the dozens that it was joined from.
+    const wire = detach(joinEntity(undefined, properties));
     try {
       checkEntitySize(wire);
     } catch (error) {
@@ -218,9 +219,10 @@ export class Mapper {
   /** The entity that a put gives back. `key` is a new object. */
   written(key: Key, { key: given, modelClass, values }: Draft, properties: Bytes): Entity {
     if ((given && origins.has(given)) || modelClass.struct.hasChecks) origins.set(key, properties);
-    const entity: Entity = { key, id: key.id, ...values };
-    for (const { hidden, name } of modelClass.struct.slots) if (hidden) delete entity[name];
-    if (this.extra && !entity.extra) {
+    const entity: Entity = { ...modelClass.blank, key, id: key.id };
+    for (const { hidden, name } of modelClass.struct.slots) if (!hidden) entity[name] = values[name];
+    if (this.extra && values.extra) entity.extra = values.extra;
+    else if (this.extra) {
       this.#read(entity, key, modelClass, this.#nest(modelClass.struct, splitEntity(properties).properties));
       return this.#finish(entity, modelClass);
     }

@@ -1,37 +1,30 @@
 // A model: its operations, over a mapper. model-types.ts has its public face.
 import { invalidArgument } from "../protocol/status.js";
 import { checkParent, keyFor, makeKey, parseKey } from "./addressing.js";
-import {
-  checkSettings,
-  type Definition,
-  type FieldSpecs,
-  type HookFunctions,
-  type KeySpec,
-  type ModelOptions,
-} from "./definition.js";
-import { misuse } from "./errors.js";
+import { type Definition, type FieldSpecs, type HookFunctions, type KeySpec, type ModelOptions } from "./definition.js";
+import { checkSettings, misuse } from "./errors.js";
 import { type GqlText, modelGql } from "./gql.js";
 import { decodeKey, describe, encodeIncompleteKey, type Key } from "./key.js";
 import { type Entity, Mapper } from "./mapper.js";
-import type { DefineFamily, DefineModel } from "./model-types.js";
+import type { DefineFamily, DefineModel, GetOptions } from "./model-types.js";
+import { operation } from "./operation.js";
 import { QueryBuilder, rootPlan } from "./query/builder.js";
 import { chunksOf, openSource } from "./query/open.js";
 import { keysIn } from "./query/results.js";
 import { type Caches, getByUnique, getMany, getStored, presentOne } from "./reading.js";
 import { include, mappers } from "./references.js";
 import type { FieldSpec } from "./schema/field.js";
-import { type Actor, currentActor, currentScope } from "./scope.js";
+import { type Actor, currentScope } from "./scope.js";
 import { WORDS, wordsField } from "./search.js";
 import { getOrInsert, remove, resave, save, update } from "./writing.js";
 
 /** How many entities `resave` has in hand at once. */
 const RESAVE_CONCURRENCY = 25;
 
-interface GetOptions {
-  readonly cache?: boolean;
+function cachesFor(options?: GetOptions): Caches {
+  if (options) checkSettings("The options of a get", options, ["cache"]);
+  return options?.cache === false ? "none" : "all";
 }
-
-const cachesFor = (options?: GetOptions): Caches => (options?.cache === false ? "none" : "all");
 
 /** A string is iterable too, and each of its characters would pass for a name. */
 function listOf(given: unknown, what: string): Iterable<unknown> {
@@ -39,8 +32,15 @@ function listOf(given: unknown, what: string): Iterable<unknown> {
   throw invalidArgument(`Give a list of ${what}, not ${describe(given)}.`);
 }
 
-/** Unlike `Promise.all`, it leaves nothing running when it throws. */
-function allOf<T>(promises: readonly Promise<T>[]): Promise<T[]> {
+/** Starts `work` on all items, even if it throws for some. Unlike `Promise.all`, it leaves nothing running when it rejects. */
+function eachOf<Item, Result>(items: Iterable<Item>, work: (item: Item) => Promise<Result>): Promise<Result[]> {
+  const promises = [...items].map((item) => {
+    try {
+      return work(item);
+    } catch (error) {
+      return Promise.reject(error as Error);
+    }
+  });
   return Promise.all(promises).catch(async (error: unknown) => {
     await Promise.allSettled(promises);
     throw error;
@@ -97,63 +97,68 @@ class Model {
     return parseKey(this.#definition, text, currentScope().partition);
   }
 
-  async allocateKeys(count: number, parent?: unknown): Promise<Key[]> {
-    const { session, partition, caller } = currentActor();
-    if (this.#definition.key.id === "name") throw invalidArgument(`A ${this.kind} has a name, not an id to allocate.`);
-    if (!Number.isInteger(count) || count < 0) throw invalidArgument(`Cannot allocate ${describe(count)} keys.`);
-    const incomplete = encodeIncompleteKey(this.kind, checkParent(this.#definition, parent), partition);
-    return (await Promise.all(Array.from({ length: count }, () => session.allocate(incomplete, caller)))).map(
-      decodeKey,
+  allocateKeys(count: number, parent?: unknown): Promise<Key[]> {
+    return operation(async ({ session, partition, caller }) => {
+      if (this.#definition.key.id === "name")
+        throw invalidArgument(`A ${this.kind} has a name, not an id to allocate.`);
+      if (!Number.isInteger(count) || count < 0) throw invalidArgument(`Cannot allocate ${describe(count)} keys.`);
+      const incomplete = encodeIncompleteKey(this.kind, checkParent(this.#definition, parent), partition);
+      const wires = await Promise.all(Array.from({ length: count }, () => session.allocate(incomplete, caller)));
+      return wires.map(decodeKey);
+    });
+  }
+
+  get(keyOrId: unknown, options?: GetOptions): Promise<Entity | null> {
+    const mapper = this.#mapper;
+    return operation((actor) =>
+      getStored(mapper, actor, this.#key(keyOrId), cachesFor(options)).then((stored) => presentOne(mapper, stored)),
     );
   }
 
-  async get(keyOrId: unknown, options?: GetOptions): Promise<Entity | null> {
-    const stored = getStored(this.#mapper, currentActor(), keyFor(this.#definition, keyOrId), cachesFor(options));
-    return presentOne(this.#mapper, await stored);
+  getMany(keysOrIds: Iterable<unknown>, options?: GetOptions): Promise<(Entity | null)[]> {
+    return operation((actor) => getMany(this.#mapper, actor, this.#keys(keysOrIds), cachesFor(options)));
   }
 
-  async getMany(keysOrIds: Iterable<unknown>, options?: GetOptions): Promise<(Entity | null)[]> {
-    return getMany(this.#mapper, currentActor(), this.#keys(keysOrIds), cachesFor(options));
+  getBy(field: string, value: unknown): Promise<Entity | null> {
+    return operation((actor) => getByUnique(this.#mapper, actor, field, value));
   }
 
-  async getBy(field: string, value: unknown): Promise<Entity | null> {
-    return getByUnique(this.#mapper, currentActor(), field, value);
+  getOrInsert(keyOrId: unknown, initial?: unknown): Promise<Entity> {
+    return operation((actor) => getOrInsert(this.#mapper, actor, this.#key(keyOrId), initial));
   }
 
-  async getOrInsert(keyOrId: unknown, initial?: unknown): Promise<Entity> {
-    return getOrInsert(this.#mapper, currentActor(), keyFor(this.#definition, keyOrId), initial);
+  put(input: unknown): Promise<Entity> {
+    return operation((actor) => save(this.#mapper, actor, input, false));
   }
 
-  async put(input: unknown): Promise<Entity> {
-    return await save(this.#mapper, currentActor(), input, false);
+  putMany(inputs: Iterable<unknown>): Promise<Entity[]> {
+    return operation((actor) => eachOf(listOf(inputs, "entities"), (input) => save(this.#mapper, actor, input, false)));
   }
 
-  async putMany(inputs: Iterable<unknown>): Promise<Entity[]> {
-    const actor = currentActor();
-    return allOf(
-      Array.from(listOf(inputs, "entities"), async (input) => await save(this.#mapper, actor, input, false)),
-    );
+  insert(input: unknown): Promise<Entity> {
+    return operation((actor) => save(this.#mapper, actor, input, true));
   }
 
-  async insert(input: unknown): Promise<Entity> {
-    return await save(this.#mapper, currentActor(), input, true);
+  update(keyOrId: unknown, change: unknown): Promise<Entity> {
+    return operation((actor) => update(this.#mapper, actor, this.#key(keyOrId), change));
   }
 
-  async update(keyOrId: unknown, change: unknown): Promise<Entity> {
-    return update(this.#mapper, currentActor(), keyFor(this.#definition, keyOrId), change);
+  delete(keyOrId: unknown): Promise<void> {
+    return operation((actor) => remove(this.#mapper, actor, this.#key(keyOrId)));
   }
 
-  async delete(keyOrId: unknown): Promise<void> {
-    return remove(this.#mapper, currentActor(), keyFor(this.#definition, keyOrId));
+  deleteMany(keysOrIds: Iterable<unknown>): Promise<void> {
+    return operation(async (actor) => {
+      await eachOf(this.#keys(keysOrIds), (key) => remove(this.#mapper, actor, key));
+    });
   }
 
-  async deleteMany(keysOrIds: Iterable<unknown>): Promise<void> {
-    const actor = currentActor();
-    await allOf(this.#keys(keysOrIds).map((key) => remove(this.#mapper, actor, key)));
+  #key(keyOrId: unknown): Key {
+    return keyFor(this.#definition, keyOrId);
   }
 
   #keys(keysOrIds: Iterable<unknown>): Key[] {
-    return Array.from(listOf(keysOrIds, "keys or ids"), (keyOrId) => keyFor(this.#definition, keyOrId));
+    return Array.from(listOf(keysOrIds, "keys or ids"), (keyOrId) => this.#key(keyOrId));
   }
 
   query(): QueryBuilder {
@@ -172,13 +177,12 @@ class Model {
     return this.query().where(field, "==", key);
   }
 
-  async include(entities: readonly Entity[], ...fields: string[]): Promise<Entity[]> {
-    return include(this.#mapper, currentActor(), entities, fields);
+  include(entities: readonly Entity[], ...fields: string[]): Promise<Entity[]> {
+    return operation((actor) => include(this.#mapper, actor, entities, fields));
   }
 
-  async resave(): Promise<number> {
-    const actor = currentActor();
-    return actor.session.pending.track(this.#resave(actor));
+  resave(): Promise<number> {
+    return operation((actor) => actor.session.pending.track(this.#resave(actor)));
   }
 
   async #resave(actor: Actor): Promise<number> {
@@ -186,7 +190,7 @@ class Model {
     const plan = { ...rootPlan(this.#mapper), projection: [] };
     for await (const chunk of chunksOf(await openSource(actor, plan), plan)) {
       for (const keys = keysIn(chunk); keys.length > 0;) {
-        const done = await allOf(keys.splice(0, RESAVE_CONCURRENCY).map((key) => resave(this.#mapper, actor, key)));
+        const done = await eachOf(keys.splice(0, RESAVE_CONCURRENCY), (key) => resave(this.#mapper, actor, key));
         count += done.filter(Boolean).length;
       }
     }

@@ -13,9 +13,14 @@ import { claimKeys, holderOf } from "./unique.js";
 export type Caches = "all" | "shared" | "none";
 
 /** Sees the writes that were started before it. */
-export function getStored({ definition }: Mapper, actor: Actor, key: Key, caches: Caches): Promise<Stored> {
-  const { session, partition, caller } = actor;
-  const wire = encodeOwnKey(key, partition);
+export function getStored(
+  { definition }: Mapper,
+  actor: Actor,
+  key: Key,
+  caches: Caches,
+  wire = encodeOwnKey(key, actor.partition),
+): Promise<Stored> {
+  const { session, caller } = actor;
   const shared = caches !== "none" && definition.options.sharedCache !== false;
   const get = { key: wire, kind: key.kind, local: caches === "all", shared, caller };
   return session.writesBefore(actor, wire)?.then(() => session.get(get)) ?? session.get(get);
@@ -46,8 +51,8 @@ export async function getMany(
   caches: Caches,
 ): Promise<(Entity | null)[]> {
   // Nothing is asked for until all keys are known to be good, so that no read is left without a caller.
-  for (const key of keys) encodeOwnKey(key, actor.partition);
-  return present(mapper, await Promise.all(keys.map((key) => getStored(mapper, actor, key, caches))));
+  const wires = keys.map((key) => encodeOwnKey(key, actor.partition));
+  return present(mapper, await Promise.all(keys.map((key, i) => getStored(mapper, actor, key, caches, wires[i]))));
 }
 
 export async function getByUnique(mapper: Mapper, actor: Actor, field: string, given: unknown): Promise<Entity | null> {

@@ -1,17 +1,20 @@
 // Work that is promised in a transaction, and done after it.
+import { isDate, isUint8Array } from "node:util/types";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { joinEntity, splitEntity } from "../data/value.js";
 import { encodeUtf8, toBytes } from "../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../protocol/status.js";
 import { checkHandlerName } from "../tasks/queue.js";
-import type { Retry } from "../tasks/retry.js";
+import { faultInRetry, type Retry } from "../tasks/retry.js";
 import type { NewTask } from "../tasks/task.js";
-import { ValidationError } from "./errors.js";
+import { checkSettings, ValidationError } from "./errors.js";
+import { describe } from "./key.js";
+import { operation } from "./operation.js";
 import { isRecord, mismatch } from "./schema/codec.js";
 import type { Fields, Inputs, Simplify, Values } from "./schema/field-types.js";
 import { Struct } from "./schema/struct.js";
 import { suffixOf, Validation } from "./schema/validate.js";
-import { type Actor, currentActor, currentScope } from "./scope.js";
+import { type Actor, currentScope } from "./scope.js";
 import { TransactionSession } from "./session/transaction-session.js";
 import { checkCurrent, define, type Definition, linkOf, type TaskContext } from "./tasks/handlers.js";
 import { encodePayload } from "./tasks/payload.js";
@@ -41,6 +44,10 @@ export interface TaskHandle<Payload> {
   enqueue(payload: Payload, options?: EnqueueOptions): Promise<string>;
 }
 
+const SETTINGS = ["queue", "retry", "deadlineSeconds"];
+const ENQUEUE_OPTIONS = [...SETTINGS, "name", "eta", "delaySeconds"];
+const REQUEST_OPTIONS = [...ENQUEUE_OPTIONS, "method", "headers", "body", "service"];
+
 type Handler<Payload> = (payload: Payload, context: TaskContext) => unknown;
 
 /**
@@ -68,6 +75,9 @@ export function task(
 ): TaskHandle<unknown> {
   checkHandlerName(name);
   if (typeof handler !== "function") throw invalidArgument(`Write task("${name}", payloadSchema, handler).`);
+  checkSettings(`The settings of the task ${name}`, settings, SETTINGS);
+  const fault = faultInRetry(settings.retry ?? {});
+  if (fault) throw invalidArgument(`The retry settings of the task ${name} are not valid: ${fault}.`);
   const subject = `payload of the task ${name}`;
   const check =
     "~standard" in schema ? schemaCheck(subject, schema as StandardSchemaV1) : fieldsCheck(subject, name, schema);
@@ -78,30 +88,43 @@ export function task(
   define(name, definition);
   return {
     name,
-    async enqueue(payload, options) {
-      checkCurrent(name, definition);
-      // The caller may change the payload as soon as this returns.
-      const body = encodePayload(subject, payload);
-      const retry = { ...settings.retry, ...options?.retry };
-      return add(currentActor(), { handler: name, body }, { ...settings, ...options, retry }, () => check(payload));
-    },
+    enqueue: (payload, options = {}) =>
+      operation((actor) => {
+        checkCurrent(name, definition);
+        checkSettings("The options of enqueue()", options, ENQUEUE_OPTIONS);
+        // The caller may change the payload as soon as this returns.
+        const body = encodePayload(subject, payload);
+        const { queue = settings.queue, deadlineSeconds = settings.deadlineSeconds } = options;
+        const merged = { ...options, queue, deadlineSeconds, retry: { ...settings.retry, ...options.retry } };
+        return add(actor, { handler: name, body }, merged, () => check(payload));
+      }),
   };
 }
 
 export interface RequestOptions extends EnqueueOptions {
   /** By default POST. */
   readonly method?: string;
-  readonly headers?: Readonly<Record<string, string>>;
+  readonly headers?: Readonly<Record<string, string>> | Iterable<readonly [name: string, value: string]>;
   readonly body?: string | Uint8Array;
   /** Chooses among the task targets. */
   readonly service?: string;
 }
 
 /** Adds a task that is an HTTP request, to a path of the task target or to a full URL. Otherwise it is like `enqueue`. */
-export async function enqueueRequest(url: string, options: RequestOptions = {}): Promise<string> {
-  const { method, headers = {}, body = "", service } = options;
-  const bytes = typeof body === "string" ? encodeUtf8(body) : toBytes(body);
-  return add(currentActor(), { url, method, headers: Object.entries(headers), body: bytes, service }, options);
+export function enqueueRequest(url: string, options: RequestOptions = {}): Promise<string> {
+  return operation((actor) => {
+    checkSettings("The options of enqueueRequest()", options, REQUEST_OPTIONS);
+    const { method, headers = {}, body = "", service } = options;
+    if (typeof url !== "string") throw invalidArgument(`A task's URL is a string, not ${describe(url)}.`);
+    if (typeof body !== "string" && !isUint8Array(body)) {
+      throw invalidArgument(`A task's body is a string or bytes, not ${describe(body)}. Try JSON.stringify().`);
+    }
+    const lines = (Symbol.iterator in headers ? [...(headers as Iterable<unknown[]>)] : Object.entries(headers)).map(
+      ([name, value]) => [String(name), String(value)] as const,
+    );
+    const bytes = typeof body === "string" ? encodeUtf8(body) : toBytes(body);
+    return add(actor, { url, method, headers: lines, body: bytes, service }, options);
+  });
 }
 
 function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () => Promise<unknown>): Promise<string> {
@@ -109,6 +132,7 @@ function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () =>
   const { queue, name, retry, deadlineSeconds, eta: date, delaySeconds } = options;
   if (date !== undefined && delaySeconds !== undefined)
     throw invalidArgument("Give a task an eta or a delay, not both.");
+  if (date !== undefined && !isDate(date)) throw invalidArgument(`A task's eta is a Date, not ${describe(date)}.`);
   const delayed = delaySeconds === undefined ? undefined : session.connection.options.clock() + delaySeconds * 1e6;
   const eta = date ? Number(date) * 1000 : delayed;
   return session.inTurn(actor, undefined, async () => {

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TransactionOptions as Encoded } from "../messages/requests.js";
 import { messageOf, StatusError } from "../protocol/status.js";
-import { AfterCommitError, misuse, UnknownOutcomeError } from "./errors.js";
-import { type Actor, currentActor, currentScope, findScope, inScope, type Scope } from "./scope.js";
+import { AfterCommitError, checkSettings, misuse, UnknownOutcomeError } from "./errors.js";
+import { operation } from "./operation.js";
+import { type Actor, currentScope, findScope, inScope, type Scope } from "./scope.js";
 import type { RunSession } from "./session/run-session.js";
 import { TransactionSession } from "./session/transaction-session.js";
 
@@ -34,8 +35,12 @@ export interface Transacting extends Actor {
  * Runs `work` so that its writes are applied all or not at all, and only if what it read still holds. It may run
  * again, so it should leave other effects to `afterCommit`.
  */
-export async function transaction<T>(work: () => T, options: TransactionOptions = {}): Promise<Awaited<T>> {
-  const actor = currentActor();
+export function transaction<T>(work: () => T, options: TransactionOptions = {}): Promise<Awaited<T>> {
+  return operation((actor) => transact(actor, work, options));
+}
+
+function transact<T>(actor: Actor, work: () => T, options: TransactionOptions): Promise<Awaited<T>> {
+  checkSettings("The options of transaction()", options, ["retries", "propagation", "readOnly", "readTime"]);
   const { session } = actor;
   const { propagation = "join", retries = 0 } = options;
   if (!PROPAGATIONS.includes(propagation)) throw misuse(`propagation must be one of ${PROPAGATIONS.join(", ")}.`);
@@ -46,12 +51,12 @@ export async function transaction<T>(work: () => T, options: TransactionOptions 
     const outside = outsideOf(actor).session;
     const start = (): Promise<Awaited<T>> => retrying(actor, () => work(), options);
     const earlier = outside.writesBefore(actor);
-    return await outside.pending.track(earlier ? earlier.then(start) : start());
+    return outside.pending.track(earlier ? earlier.then(start) : start());
   }
   if (propagation === "forbid") throw misuse("This transaction may not run inside another.");
   if (options.readTime) throw misuse('Inside another transaction, a readTime needs propagation: "independent".');
   session.checkOpen();
-  return await session.pending.track(
+  return session.pending.track(
     join(session, options.readOnly ? () => inScope({ ...actor, isReadOnly: true }, work) : work),
   );
 }

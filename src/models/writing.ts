@@ -10,8 +10,9 @@ import { getStored, presentOne } from "./reading.js";
 import { isRecord } from "./schema/codec.js";
 import type { Reindexing } from "./schema/merge.js";
 import type { Values } from "./schema/validate.js";
-import { type Actor, currentScope } from "./scope.js";
+import { type Actor, inScope } from "./scope.js";
 import type { Write } from "./session/commit.js";
+import type { Turn } from "./session/lines.js";
 import type { Stored } from "./session/request-cache.js";
 import { TransactionSession } from "./session/transaction-session.js";
 import { afterCommitAll, atomically } from "./transaction.js";
@@ -25,44 +26,56 @@ function checkObject({ definition }: Mapper, input: unknown): Values {
 
 const alreadyExists = (key: Key): StatusError => new StatusError("ALREADY_EXISTS", `${key.toString()} already exists.`);
 
+/** One entity on its way to the session. */
+interface Put extends Destination {
+  /** Its encoded key, if it has one. */
+  readonly wire: Bytes | undefined;
+  readonly draft: Draft;
+  readonly isInsert: boolean;
+  readonly reindexing: Reindexing;
+}
+
 export function save(mapper: Mapper, actor: Actor, input: unknown, isInsert: boolean): Promise<Entity> {
   const { session, partition } = actor;
   const values = checkObject(mapper, input);
-  const destination = destinationOf(mapper.definition, values);
-  const wire = destination.key && encodeOwnKey(destination.key, partition);
+  const { key, parent } = destinationOf(mapper.definition, values);
+  const wire = key && encodeOwnKey(key, partition);
   // It is taken now, since the caller may change its object while this waits for its turn.
-  const draft = mapper.accept(values, destination.key, session.connection.options.clock);
-  const saving = session.inTurn(actor, wire, () => store(mapper, actor, destination, draft, isInsert, "add"));
-  return announced(mapper, actor, saving, (entity) => ({ key: entity.key, entity }));
+  const draft = mapper.accept(values, key, session.connection.options.clock);
+  const put: Put = { key, parent, wire, draft, isInsert, reindexing: "add" };
+  const saving = session.inTurn(actor, wire, (turn) => store(mapper, actor, turn, put));
+  return announced(mapper, actor, saving, changeByPut);
 }
 
-/** Takes a draft through the hooks and the checks, to the session. */
-async function store(
-  mapper: Mapper,
-  actor: Actor,
-  { key: given, parent }: Destination,
-  draft: Draft,
-  isInsert: boolean,
-  reindexing: Reindexing,
-): Promise<Entity> {
-  const { kind, hooks, options } = mapper.definition;
-  const { session, partition, caller } = actor;
+const changeByPut = (entity: Entity): Change => ({ key: entity.key, entity });
+
+/** Takes a draft through the user's hooks and checks. */
+async function review(mapper: Mapper, { session }: Actor, { key, parent, draft }: Put): Promise<Draft> {
   const { clock } = session.connection.options;
-  for (const { beforePut } of hooks) {
+  for (const { beforePut } of mapper.definition.hooks) {
     if (!beforePut) continue;
-    const values = { key: given, parent, ...draft.values };
-    draft = mapper.accept(patched(values, await beforePut(values)), given, clock);
+    const values = { key, parent, ...draft.values };
+    draft = mapper.accept(patched(values, await beforePut(values)), key, clock);
   }
   if (mapper.needsChecks(draft)) await mapper.check(draft, clock);
-  mapper.compute(draft, clock);
+  return draft;
+}
 
-  if (parent) encodeOwnKey(parent, partition);
+async function store(mapper: Mapper, actor: Actor, turn: Turn | undefined, put: Put): Promise<Entity> {
+  const { kind, hooks, options } = mapper.definition;
+  const { session, partition, caller } = actor;
+  const { key: given, parent } = put;
+  const needsReview = mapper.needsChecks(put.draft) || hooks.some(({ beforePut }) => beforePut);
+  const draft = needsReview ? await inScope({ ...actor, turn }, () => review(mapper, actor, put)) : put.draft;
+  mapper.compute(draft, session.connection.options.clock);
+  if (parent && !given) encodeOwnKey(parent, partition);
+
   const write: Write = {
-    operation: isInsert || !given ? "insert" : "upsert",
-    key: given ? encodeOwnKey(given, partition) : encodeIncompleteKey(kind, parent, partition),
+    operation: put.isInsert || !given ? "insert" : "upsert",
+    key: put.wire ?? encodeIncompleteKey(kind, parent, partition),
     kind,
     isComplete: given !== undefined,
-    properties: mapper.encode(draft, reindexing),
+    properties: mapper.encode(draft, put.reindexing),
     shared: options.sharedCache !== false,
     caller,
   };
@@ -110,12 +123,18 @@ function patched(values: Values, patch: unknown): Values {
   return { ...values, ...Object.fromEntries(changes) };
 }
 
+interface Change {
+  readonly key: Key;
+  /** Null for a delete. */
+  readonly entity: Entity | null;
+}
+
 /** Follows a write with the `afterCommit` hooks. They come after its turn, so they may write what they like. */
 function announced<T>(
   { definition }: Mapper,
   { session }: Actor,
   writing: Promise<T>,
-  changeOf: (result: T) => { key: Key; entity: Entity | null } | undefined,
+  changeOf: (result: T) => Change | undefined,
 ): Promise<T> {
   if (!definition.hooks.some((hooks) => hooks.afterCommit)) return writing;
   return session.pending.track(
@@ -132,10 +151,10 @@ export async function remove(mapper: Mapper, actor: Actor, key: Key): Promise<vo
   const { session, partition, caller } = actor;
   const wire = encodeOwnKey(key, partition);
   const shared = options.sharedCache !== false;
-  const removing = session.inTurn(actor, wire, async () => {
+  const removing = session.inTurn(actor, wire, async (turn) => {
     // A class of a family must not delete an entity of another. An entity keeps its class, so this needs no transaction.
     if (classPath !== "" && !mapper.holds(await session.readOwn(wire, kind, caller))) return false;
-    for (const { beforeDelete } of hooks) if (beforeDelete) await beforeDelete(key);
+    for (const { beforeDelete } of hooks) if (beforeDelete) await inScope({ ...actor, turn }, () => beforeDelete(key));
     await send(
       mapper,
       actor,
@@ -171,15 +190,16 @@ function revise<T>(
       const destination = destinationOf(mapper.definition, values);
       if (!key.equals(destination.key)) throw invalidArgument(`The key of ${key.toString()} cannot be changed.`);
       const draft = mapper.accept(values, destination.key, clock);
-      return (written = await store(mapper, inside, destination, draft, current === null, reindexing));
+      const put = { ...destination, wire, draft, isInsert: current === null, reindexing };
+      return (written = await store(mapper, inside, inside.turn, put));
     };
     return work(current, write, stored);
   };
-  const revising = actor.session.inTurn(actor, wire, async () => {
-    const inTurn = { ...actor, turn: currentScope().turn };
-    return (shortcut && (await shortcut(inTurn))) ?? atomically(inTurn, attempt);
+  const revising = actor.session.inTurn(actor, wire, (turn) => {
+    const inTurn = { ...actor, turn };
+    return inScope(inTurn, async () => (shortcut && (await shortcut(inTurn))) ?? atomically(inTurn, attempt));
   });
-  return announced(mapper, actor, revising, () => written && { key: written.key, entity: written });
+  return announced(mapper, actor, revising, () => written && changeByPut(written));
 }
 
 export function update(mapper: Mapper, actor: Actor, key: Key, change: unknown): Promise<Entity> {

@@ -89,6 +89,14 @@ test("a worker runs what another process has only added, within the server's que
   expect(done).toEqual([0, 1]);
 });
 
+test("a client follows the server's queue file from its very first task", async () => {
+  const queueFile = fileOf("queue.yaml", "queue:\n- name: once\n  retry_parameters:\n    task_retry_limit: 0\n");
+  const db = await opened({ host: (await openDb({ queueFile })).hostPort });
+  await db.run(() => task("doomed", {}, () => Promise.reject(new Error("No.")), { queue: "once" }).enqueue({}));
+  await eventually(async () => expect(await db.tasks.list()).toMatchObject([{ state: "failed" }]));
+  expect(await db.tasks.list()).toMatchObject([{ attempts: 1 }]);
+});
+
 test("where no server sends them, a program with a target sends other languages' outbox entities", async () => {
   const [host, handler, logged] = [await serverWithoutQueues(), await startHandler(), []];
   const tasks = [
@@ -278,6 +286,37 @@ describe("in a test database", () => {
       expect(request).toMatchObject({ url: "/mail", method: "POST", body: "hello", headers: { "X-To": "ann" } });
       expect(await db.tasks.runDue()).toEqual([]);
       await db.tasks.delete(request);
+      expect(await db.tasks.list()).toEqual([]);
+    }),
+  );
+
+  test(
+    "a request takes the headers of the Fetch API",
+    withDatabase(async (db) => {
+      await enqueueRequest("/mail", { headers: new Headers({ "x-to": "ann" }) });
+      expect(await db.tasks.list()).toMatchObject([{ headers: { "x-to": "ann" } }]);
+    }),
+  );
+
+  test(
+    "an option that is undefined leaves the task's own setting",
+    withDatabase(async (db) => {
+      await task("placed", {}, () => {}, { queue: "default" }).enqueue({}, { queue: undefined });
+      expect(await db.tasks.list()).toMatchObject([{ queue: "default" }]);
+    }),
+  );
+
+  test(
+    "a misspelt option or a value of the wrong type is refused, and adds nothing",
+    withDatabase(async (db) => {
+      const payload = { user: User.key("ann") };
+      await expect(reward.enqueue(payload, { delay: 60 })).rejects.toThrow("'delay'");
+      await expect(reward.enqueue(payload, { eta: 1_900_000_000 })).rejects.toThrow("eta is a Date");
+      await expect(enqueueRequest("/mail", { payload: "x" })).rejects.toThrow("'payload'");
+      await expect(enqueueRequest("/mail", { body: { to: "ann" } })).rejects.toThrow("JSON.stringify");
+      await expect(db.tasks.list({ state: "dead" })).rejects.toThrow("pending, running, failed");
+      expect(() => task("a", {}, () => {}, { retries: 3 })).toThrow("'retries'");
+      expect(() => task("a", {}, () => {}, { retry: { attempts: 3 } })).toThrow('"attempts"');
       expect(await db.tasks.list()).toEqual([]);
     }),
   );

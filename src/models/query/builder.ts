@@ -5,8 +5,10 @@ import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import { fromUrlsafe, toUrlsafe } from "../bytes.js";
 import { CLASS } from "../classes.js";
+import { checkSettings } from "../errors.js";
 import { describe, Key } from "../key.js";
 import type { Entity, Mapper } from "../mapper.js";
+import { operation } from "../operation.js";
 import { checkReferences, include } from "../references.js";
 import { isRecord } from "../schema/codec.js";
 import { FLOAT, INT64, INTEGER, RATING } from "../schema/scalars.js";
@@ -136,11 +138,12 @@ export class QueryBuilder {
     return new QueryBuilder(this.#mapper, { ...this.#state, included: [...(this.#state.included ?? []), ...fields] });
   }
 
-  async all(): Promise<unknown[]> {
-    const actor = currentActor();
-    const plan = await this.#plan();
-    const source = await this.#open(actor, plan);
-    return this.#results(actor, plan, await source.next(plan.limit, plan.offset));
+  all(): Promise<unknown[]> {
+    return operation(async (actor) => {
+      const plan = await this.#plan();
+      const source = await this.#open(actor, plan);
+      return this.#results(actor, plan, await source.next(plan.limit, plan.offset));
+    });
   }
 
   async first(): Promise<unknown> {
@@ -148,21 +151,20 @@ export class QueryBuilder {
     return first ?? null;
   }
 
-  async page(
-    size: number,
-    options: { after?: string | null } = {},
-  ): Promise<{ items: unknown[]; next: string | null }> {
-    const actor = currentActor();
-    checkCount(size, "A page's size", 1);
-    if (!isRecord(options)) throw invalidArgument("Give page() its cursor as { after }.");
-    const { after } = options;
-    const start = after ? fromUrlsafe(after) : "";
-    if (start === undefined) throw invalidArgument(`${describe(after)} is not a cursor.`);
-    const plan = await this.#plan();
-    if (plan.limit !== Infinity) throw invalidArgument("A query with a limit cannot be paged. Give page() the size.");
-    const source = await this.#open(actor, plan, start);
-    const chunk = await source.next(size, start ? 0 : plan.offset);
-    return { items: await this.#results(actor, plan, chunk), next: chunk.hasMore ? toUrlsafe(chunk.end) : null };
+  page(size: number, options: { after?: string | null } = {}): Promise<{ items: unknown[]; next: string | null }> {
+    return operation(async (actor) => {
+      checkCount(size, "A page's size", 1);
+      if (!isRecord(options)) throw invalidArgument("Give page() its cursor as { after }.");
+      checkSettings("The options of page()", options, ["after"]);
+      const { after } = options;
+      const start = after ? fromUrlsafe(after) : "";
+      if (start === undefined) throw invalidArgument(`${describe(after)} is not a cursor.`);
+      const plan = await this.#plan();
+      if (plan.limit !== Infinity) throw invalidArgument("A query with a limit cannot be paged. Give page() the size.");
+      const source = await this.#open(actor, plan, start);
+      const chunk = await source.next(size, start ? 0 : plan.offset);
+      return { items: await this.#results(actor, plan, chunk), next: chunk.hasMore ? toUrlsafe(chunk.end) : null };
+    });
   }
 
   [Symbol.asyncIterator](): AsyncIterator<unknown> {
@@ -177,16 +179,16 @@ export class QueryBuilder {
       const { done, value } = (await chunks.next()) as IteratorResult<Chunk, undefined>;
       return done ? undefined : this.#results(actor, plan, value);
     };
-    for (let results; (results = await inScope(actor, next));) for (const result of results) yield result;
+    for (let results; (results = await inScope(actor, () => operation(next)));)
+      for (const result of results) yield result;
   }
 
-  async count(): Promise<number> {
-    const actor = currentActor();
-    return Number(await totalOf(actor, await this.#plan()));
+  count(): Promise<number> {
+    return operation(async (actor) => Number(await totalOf(actor, await this.#plan())));
   }
 
   async sum(path: string): Promise<Total> {
-    const [total, { slot }] = await this.#aggregate("sum", path);
+    const [total, { slot }] = await operation((actor) => this.#aggregate(actor, "sum", path));
     if (slot.codec === FLOAT) return Number(total);
     if (slot.codec === INT64 && typeof total === "bigint") return total;
     if (slot.codec !== INT64 && Number.isSafeInteger(Number(total))) return Number(total);
@@ -197,11 +199,10 @@ export class QueryBuilder {
   }
 
   async avg(path: string): Promise<Total> {
-    return (await this.#aggregate("avg", path))[0];
+    return (await operation((actor) => this.#aggregate(actor, "avg", path)))[0];
   }
 
-  async #aggregate(operator: "sum" | "avg", path: string): Promise<[Total, Leaf]> {
-    const actor = currentActor();
+  async #aggregate(actor: Actor, operator: "sum" | "avg", path: string): Promise<[Total, Leaf]> {
     const leaf = findLeaf(this.#mapper, path);
     if (![INTEGER, INT64, FLOAT, RATING].some((codec) => codec === leaf.slot.codec)) {
       throw invalidArgument(`${path} does not hold numbers.`);

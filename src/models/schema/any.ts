@@ -19,7 +19,7 @@ import { decodeUtf8, encodeUtf8 } from "../../protocol/bytes.js";
 import { describe, Key, narrow } from "../key.js";
 import { bytesCodec } from "./blobs.js";
 import { type Codec, isPlainObject, mismatch } from "./codec.js";
-import { BOOLEAN, FLOAT, GEO_POINT, type GeoPoint, INT64, INTEGER, KEY, STRING, USER } from "./scalars.js";
+import { BOOLEAN, FLOAT, GEO_POINT, type GeoPoint, INT64, INTEGER, isGeoPoint, KEY, STRING, USER } from "./scalars.js";
 import { TIMESTAMP } from "./times.js";
 
 /** What an index can hold. */
@@ -48,8 +48,7 @@ function codecFor(value: unknown): Codec | undefined {
   if (value instanceof Key) return KEY;
   if (isDate(value)) return TIMESTAMP;
   if (isUint8Array(value)) return BYTES;
-  const isPoint = isPlainObject(value) && !GEO_POINT.fault(value, false);
-  return isPoint ? GEO_POINT : undefined;
+  return isGeoPoint(value) && isPlainObject(value) ? GEO_POINT : undefined;
 }
 
 export const isScalar = (value: unknown): boolean => value === null || codecFor(value) !== undefined;
@@ -105,11 +104,18 @@ function decode(value: Value): AnyValue {
   );
 }
 
+function copy(value: AnyValue): AnyValue {
+  if (value === null || typeof value !== "object") return typeof value === "bigint" ? narrow(value) : value;
+  if (Array.isArray(value)) return value.map(copy);
+  if (isScalar(value)) return decode(encode(value, false));
+  return Object.fromEntries(entriesOf(value).map(([name, inner]) => [name, copy(inner as AnyValue)]));
+}
+
 export const ANY: Codec<AnyValue> = {
   expected: EXPECTED,
   fault: (value) => fault(value, 0, false),
   encode,
   decode,
-  copy: (value) => (typeof value === "object" || typeof value === "bigint" ? decode(encode(value, false)) : value),
+  copy,
   isExact: () => false,
 };

@@ -1,7 +1,7 @@
 // Codecs of the types that can be long, and so can be compressed: text, bytes and JSON.
 import { isUint8Array } from "node:util/types";
 import { Type } from "../../data/value.js";
-import { type Bytes, encodeUtf8, toBuffer, toBytes } from "../../protocol/bytes.js";
+import { type Bytes, encodeUtf8, toBytes } from "../../protocol/bytes.js";
 import { messageOf } from "../../protocol/status.js";
 import { type Codec, isPlainObject, mismatch } from "./codec.js";
 import { compressedValue, contentOf, MAX_INFLATED_BYTES } from "./compression.js";
@@ -15,6 +15,8 @@ interface Format<T> {
   measure(value: unknown): number | string;
   write(value: T): Bytes;
   read(content: Bytes): T;
+  /** As `read(write(value))`. Absent if that is the value itself. */
+  readonly copy?: (value: T) => T;
   /** Whether `write(read(content))` is always `content`. */
   readonly isExact: boolean;
 }
@@ -39,7 +41,7 @@ function codecOf<T>(format: Format<T>, compressed: boolean, indexing: Codec["ind
       const content = contentOf(value, compressed);
       return content === undefined ? undefined : format.read(content);
     },
-    copy: (value) => (typeof value === "object" ? format.read(format.write(value)) : value),
+    copy: format.copy,
     isExact: ({ type, meaning }) => format.isExact && !compressed && type === format.type && meaning === 0,
   };
 }
@@ -59,25 +61,30 @@ const BINARY: Format<Uint8Array> = {
   type: Type.blob,
   measure: (value) => (isUint8Array(value) ? value.length : mismatch(BINARY.expected, value)),
   write: toBytes,
-  // A Buffer this small would be a view of memory that other Buffers share.
-  read: (content) => new Uint8Array(toBuffer(content)),
+  read(content) {
+    // A small Buffer would be a view of memory that other Buffers share.
+    const bytes = new Uint8Array(content.length);
+    Buffer.from(bytes.buffer).write(content, "latin1");
+    return bytes;
+  },
+  copy: (value) => new Uint8Array(value),
   isExact: true,
 };
 
 /** Refuses what `JSON.stringify` would change without a word. */
-function strictly(this: Record<string, unknown>, name: string, converted: unknown): unknown {
-  const value = this[name];
-  const isJson =
-    typeof value === "object"
-      ? value === null || Array.isArray(value) || isPlainObject(value)
-      : typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
-  if (isJson || (value === undefined && !Array.isArray(this))) return converted;
-  throw new Error(mismatch("only what JSON can hold", value));
+function checkJson(value: unknown): void {
+  if (value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return;
+  if (Array.isArray(value)) for (const element of value) checkJson(element);
+  else if (!isPlainObject(value)) throw new Error(mismatch("only what JSON can hold", value));
+  else for (const inner of Object.values(value)) if (inner !== undefined) checkJson(inner);
 }
+
+const NOT_ASCII = /[^\0-\x7f]/g;
+const ESCAPE_LENGTH = "\\u00e9".length;
 
 /** Cloud NDB decodes JSON as ASCII. */
 function escapeNonAscii(json: string): Bytes {
-  return json.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return json.replace(NOT_ASCII, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 const JSON_FORMAT: Format<unknown> = {
@@ -85,13 +92,17 @@ const JSON_FORMAT: Format<unknown> = {
   type: Type.blob,
   measure(value) {
     try {
-      return escapeNonAscii(JSON.stringify(value, strictly)).length;
+      // It comes first, since it stops at a value that holds itself.
+      const json = JSON.stringify(value);
+      checkJson(value);
+      return json.length + (ESCAPE_LENGTH - 1) * (json.match(NOT_ASCII)?.length ?? 0);
     } catch (error) {
       return messageOf(error).split("\n")[0]!;
     }
   },
   write: (value) => escapeNonAscii(JSON.stringify(value)),
   read: (content) => JSON.parse(decodeText(content)) as unknown,
+  copy: (value) => JSON.parse(JSON.stringify(value)) as unknown,
   isExact: false,
 };
 

@@ -9,6 +9,7 @@ import {
   joinArray,
   joinEntity,
   joinValue,
+  plainValue,
   type Property,
   splitArray,
   splitEntity,
@@ -25,6 +26,8 @@ import { Form } from "./layout.js";
  */
 export type Reindexing = "keep" | "add" | "agree";
 
+const EMPTY_LIST = joinValue(plainValue(Type.array, ""));
+
 const byName = (properties: readonly Property[]): Map<Bytes, Bytes> =>
   new Map(properties.map(({ name, value }) => [name, value]));
 
@@ -36,12 +39,17 @@ export function mergeProperties(
   reindexingOf: (name: Bytes) => Reindexing,
 ): Property[] {
   const [storedValues, readValues, freshValues] = [byName(stored), byName(read), byName(fresh)];
+  // App Engine's NDB stores nothing for an empty list, and to a classic query one that is stored is a null.
+  const staysAbsent = ({ name, value }: Property): boolean =>
+    value === EMPTY_LIST && !storedValues.has(name) && readValues.get(name) === value && reindexingOf(name) !== "agree";
   return [
     ...stored.filter(({ name }) => !readValues.has(name) && !freshValues.has(name)),
-    ...fresh.map(({ name, value }) => ({
-      name,
-      value: merge(storedValues.get(name), readValues.get(name), value, reindexingOf(name)),
-    })),
+    ...fresh
+      .filter((property) => !staysAbsent(property))
+      .map(({ name, value }) => ({
+        name,
+        value: merge(storedValues.get(name), readValues.get(name), value, reindexingOf(name)),
+      })),
   ];
 }
 

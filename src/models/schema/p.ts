@@ -1,5 +1,5 @@
 import type { AnyKey, Key } from "../key.js";
-import { misuse } from "../errors.js";
+import { checkSettings, misuse } from "../errors.js";
 import { ANY, type AnyValue, type Scalar } from "./any.js";
 import { bytesCodec, jsonCodec, textCodec } from "./blobs.js";
 import type { Field, Fields, Flag, Inputs, Simplify, Values } from "./field-types.js";
@@ -51,6 +51,12 @@ function field<T>(type: FieldSpec["type"], more?: Partial<FieldSpec>): T {
   return new FieldBuilder({ type, ...more }) as T;
 }
 
+/** The one option that a type of field takes, by default false. */
+function optionOf<Name extends string, T>(options: { readonly [N in Name]?: T } = {}, name: Name): T | false {
+  checkSettings("The options of this field", options, [name]);
+  return options[name] ?? false;
+}
+
 function reference<T>(target: { readonly kind: string } | undefined): T {
   return field(keyCodec(target?.kind), { target });
 }
@@ -61,8 +67,8 @@ export const p = {
   string: (): Plain<string, "a string", "textual"> => field(STRING),
 
   /** A long string, which cannot be indexed. */
-  text: ({ compressed = false }: Compression = {}): Plain<string, "a string", "textual" | "unindexable"> =>
-    field(textCodec(compressed)),
+  text: (options?: Compression): Plain<string, "a string", "textual" | "unindexable"> =>
+    field(textCodec(optionOf(options, "compressed"))),
 
   /** One of the given strings. */
   enum: <const Choice extends string>(choices: readonly Choice[]): Plain<Choice, "one of its choices", "textual"> =>
@@ -92,11 +98,11 @@ export const p = {
   bytes: <const Options extends Compression>(
     options?: Options,
   ): Plain<Uint8Array, "a Uint8Array", Options extends { compressed: true } ? "unindexable" : "onRequest"> =>
-    field(bytesCodec(options?.compressed ?? false)),
+    field(bytesCodec(optionOf<"compressed", boolean>(options, "compressed"))),
 
   /** Anything that JSON holds. Only a `.check()` makes sure that it is a `T`. */
-  json: <T = NonNullable<Json>>({ compressed = false }: Compression = {}): Plain<T, "JSON", "unindexable"> =>
-    field(jsonCodec(compressed)),
+  json: <T = NonNullable<Json>>(options?: Compression): Plain<T, "JSON", "unindexable"> =>
+    field(jsonCodec(optionOf(options, "compressed"))),
 
   geoPoint: (): Plain<GeoPoint, "a geo point"> => field(GEO_POINT),
 
@@ -111,15 +117,17 @@ export const p = {
     reference(kind === undefined ? undefined : { kind }),
 
   /** Fields under one name. They are stored as `home.zip`, as NDB does, or with `embedded` as an entity value. */
-  struct: <Fs extends Fields>(fields: Fs, { embedded = false }: { embedded?: boolean } = {}): Nested<Fs, never> =>
-    field({ fields, form: embedded ? "embedded" : "flat" }),
+  struct: <Fs extends Fields>(fields: Fs, options?: { embedded?: boolean }): Nested<Fs, never> =>
+    field({ fields, form: optionOf(options, "embedded") ? "embedded" : "flat" }),
 
   /** A structure that is stored whole, and that queries cannot see into. App Engine's own NDB compresses it in its own way. */
   localStruct: <Fs extends Fields>(
     fields: Fs,
-    { compressed = false }: { readonly compressed?: boolean | "appEngine" } = {},
-  ): Nested<Fs, "unindexable"> =>
-    field({ fields, form: compressed === "appEngine" ? compressed : compressed ? "compressed" : "local" }),
+    options?: { readonly compressed?: boolean | "appEngine" },
+  ): Nested<Fs, "unindexable"> => {
+    const compressed = optionOf(options, "compressed");
+    return field({ fields, form: compressed === "appEngine" ? compressed : compressed ? "compressed" : "local" });
+  },
 
   /** Any value, stored as its natural type. A string too long for an index is left out of it. */
   any: (): Field<AnyValue, AnyValue, "optional", { name: "a single value"; element: AnyValue; operand: Scalar }> =>

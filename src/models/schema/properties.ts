@@ -4,7 +4,6 @@ import {
   joinEntity,
   joinValue,
   NULL_VALUE,
-  plainValue,
   type Property,
   splitArray,
   splitEntity,
@@ -46,7 +45,7 @@ export function encodeField(slot: Slot, value: unknown): Value {
     const encoded = encodeOne(slot, element);
     return joinValue(isFlat ? { ...encoded, meaning: 0 } : encoded);
   });
-  return { ...plainValue(Type.array, joinArray(elements)), meaning: isFlat ? Form.flat : 0 };
+  return { type: Type.array, content: joinArray(elements), meaning: isFlat ? Form.flat : 0, excluded: false };
 }
 
 export function encodeOne(slot: Slot, value: unknown): Value {
@@ -63,7 +62,7 @@ export class Misfit extends Error {
 
 /** Reads the properties of one entity. */
 export class Decoding {
-  /** Whether encoding the values would give the stored properties again, give or take those that are absent. */
+  /** Whether encoding the values would give the stored properties again, give or take single values that are absent. */
   isExact = true;
   /** The properties at the top that no field declares. */
   undeclared: Property[] | undefined = undefined;
@@ -88,6 +87,7 @@ export class Decoding {
   field(slot: Slot, wire: Bytes | undefined): unknown {
     try {
       const value = wire === undefined ? undefined : splitValue(wire);
+      if (value === undefined && slot.list) this.isExact = false;
       if (value === undefined || (value.type === Type.null && (slot.list || !slot.nullable))) return absent(slot);
       if (!slot.list) return this.one(slot, value);
       if (value.type === Type.array)

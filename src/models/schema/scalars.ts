@@ -16,7 +16,6 @@ import {
 } from "../../data/value.js";
 import { type Bytes, decodeUtf8, encodeUtf8, isUtf8 } from "../../protocol/bytes.js";
 import { varint, WireReader } from "../../protocol/wire.js";
-import { isWellFormed } from "../bytes.js";
 import { decodeKey, encodeKey, Key } from "../key.js";
 import { type Codec, isRecord, mismatch } from "./codec.js";
 
@@ -32,7 +31,7 @@ export interface UserAccount {
   readonly userId?: string;
 }
 
-interface Scalar<T> extends Partial<Omit<Codec<T>, "encode" | "isExact">> {
+interface Scalar<T> extends Partial<Omit<Codec<T>, "encode" | "isExact" | "indexing">> {
   readonly expected: string;
   readonly type: number;
   readonly meaning?: number;
@@ -43,10 +42,15 @@ interface Scalar<T> extends Partial<Omit<Codec<T>, "encode" | "isExact">> {
   readonly keeps?: (content: Bytes) => boolean;
 }
 
-export function scalar<T>({ type, meaning = 0, is, write, keeps, fault, ...rest }: Scalar<T>): Codec<T> {
+export function scalar<T>(parts: Scalar<T>): Codec<T> {
+  const { type, meaning = 0, is, write, keeps, fault, expected, decode, copy, at, coerce } = parts;
   return {
-    ...rest,
-    fault: (value, indexed) => (is(value) ? fault?.(value, indexed) : mismatch(rest.expected, value)),
+    expected,
+    decode,
+    copy,
+    at,
+    coerce,
+    fault: (value, indexed) => (is(value) ? fault?.(value, indexed) : mismatch(expected, value)),
     encode: (value, indexed) => ({ type, content: write(value), meaning, excluded: !indexed }),
     isExact: (value) => value.type === type && value.meaning === meaning && (keeps?.(value.content) ?? true),
   };
@@ -60,7 +64,7 @@ export function sizeFault(bytes: number, indexed: boolean): string | undefined {
 }
 
 export function textFault(text: string): string | undefined {
-  return isWellFormed(text) ? undefined : "it holds half of a surrogate pair, which UTF-8 cannot store";
+  return text.isWellFormed() ? undefined : "it holds half of a surrogate pair, which UTF-8 cannot store";
 }
 
 export function decodeText(content: Bytes): string {
@@ -156,15 +160,14 @@ export const FLOAT = scalar<number>({
 const isWithin = (degrees: unknown, limit: number): boolean =>
   typeof degrees === "number" && Math.abs(degrees) <= limit;
 
+export const isGeoPoint = (value: unknown): boolean =>
+  isRecord(value) && isWithin(value.latitude, 90) && isWithin(value.longitude, 180) && Object.keys(value).length === 2;
+
 export const GEO_POINT = scalar<GeoPoint>({
   expected: "{ latitude, longitude } in degrees",
   type: Type.geoPoint,
   copy: ({ latitude, longitude }) => ({ latitude, longitude }),
-  is: (value) =>
-    isRecord(value) &&
-    Object.keys(value).length === 2 &&
-    isWithin(value.latitude, 90) &&
-    isWithin(value.longitude, 180),
+  is: isGeoPoint,
   write: ({ latitude, longitude }) => joinGeoPoint(latitude, longitude),
   decode: ({ type, content }) => {
     if (type !== Type.geoPoint) return undefined;

@@ -58,6 +58,26 @@ export class Struct {
   }
 }
 
+/** Every slot has all of these, in this order. V8 reads objects of one shape several times faster than those of many. */
+const SHAPE = Object.fromEntries(
+  [
+    ...[
+      "name",
+      "position",
+      "stored",
+      "inColumns",
+      "indexed",
+      "codec",
+      "struct",
+      "form",
+      "list",
+      "nullable",
+      "makeDefault",
+    ],
+    ...["checks", "listChecks", "unique", "storedAs", "formerly", "stamp", "target", "compute", "hidden"],
+  ].map((name) => [name, undefined]),
+);
+
 export function resolve(name: string, spec: FieldSpec | undefined, position: number, setting: Setting): Slot {
   const path = `${setting.path}.${name}`;
   if (!spec) throw misuse(`${path} is not a field. Write, for instance, p.string().`);
@@ -71,7 +91,8 @@ export function resolve(name: string, spec: FieldSpec | undefined, position: num
   if (spec.list && setting.inColumns) {
     throw misuse(`${path} is a list inside a list of structures. Declare that one with { embedded: true }.`);
   }
-  const placed = { ...rest, name, position, inColumns: setting.inColumns, stored: encodeUtf8(spec.storedAs ?? name) };
+  const stored = encodeUtf8(spec.storedAs ?? name);
+  const placed = { ...SHAPE, ...rest, name, position, inColumns: setting.inColumns, stored };
   const mayIndex = setting.indexing !== "none" && asked !== false && isIndexable(type);
   if (!isStructure(type)) {
     return { ...placed, codec: type, indexed: mayIndex && (asked ?? (setting.indexing === "all" && !type.indexing)) };

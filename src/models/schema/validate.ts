@@ -10,9 +10,11 @@ import type { Slot, Struct } from "./struct.js";
 
 export type Values = Record<string, unknown>;
 
-/** A field may be called `constructor`, which every object inherits. */
-const own = (object: Values, name: string): unknown =>
-  name in Object.prototype && !Object.hasOwn(object, name) ? undefined : object[name];
+/** A field may be called `constructor` or `toString`, which every object inherits. */
+function own(object: Values, name: string): unknown {
+  const value = object[name];
+  return typeof value === "function" && !Object.hasOwn(object, name) ? undefined : value;
+}
 
 /** Gathers the issues of one entity. What it gives is of use only if there are none. */
 export class Validation {
@@ -40,7 +42,9 @@ export class Validation {
     if (!slot.list) return this.#acceptOne(slot, value, path);
     if (value === undefined) return [];
     if (!Array.isArray(value)) return this.report(path, mismatch("a list", value));
-    return Array.from(value, (element, i) => this.#acceptOne(slot, element, `${path}[${i}]`));
+    const elements: unknown[] = [];
+    for (let i = 0; i < value.length; i++) elements.push(this.#acceptOne(slot, value[i], `${path}[${i}]`));
+    return elements;
   }
 
   #acceptOne(slot: Slot, value: unknown, path: string): unknown {

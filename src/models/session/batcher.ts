@@ -3,6 +3,7 @@
 // A batch goes out once the microtasks that were pending at its first operation have drained. So it takes in whatever
 // the program can start without waiting for I/O, and never waits for a timer.
 import { MAX_REQUEST_BYTES } from "../../protocol/datastore.js";
+import { StatusError } from "../../protocol/status.js";
 
 /** Taken now, since a test's fake timers may replace it later. */
 const nextTick = process.nextTick.bind(process);
@@ -17,6 +18,18 @@ export interface Job<Item, Result> {
   readonly bytes: number;
   resolve(result: Result): void;
   reject(error: unknown): void;
+}
+
+/** Each job gets a refusal of its own, since its caller's frames will be added to it. */
+export function rejectAll(jobs: readonly Job<unknown, never>[], error: unknown): void {
+  jobs.forEach((job, i) => job.reject(i > 0 && error instanceof StatusError ? copyOf(error) : error));
+}
+
+function copyOf(error: StatusError): StatusError {
+  const copy = new StatusError(error.status, error.message, "cause" in error ? { cause: error.cause } : undefined);
+  return Object.assign(Object.setPrototypeOf(copy, Object.getPrototypeOf(error) as object) as StatusError, error, {
+    stack: error.stack,
+  });
 }
 
 export class Batcher<Item, Result> {
@@ -61,7 +74,7 @@ export class Batcher<Item, Result> {
     try {
       await this.send(jobs);
     } catch (error) {
-      for (const job of jobs) job.reject(error);
+      rejectAll(jobs, error);
     }
     this.#inFlight--;
     if (!this.#isScheduled) this.#flush();

@@ -38,14 +38,15 @@ export async function commit(
   callers: readonly Caller[],
 ): Promise<Bytes[]> {
   const { partition, cache: sharedCache } = connection.options;
-  const mutations = writes.map((write) => mutation(write.operation, resultOf(write) ?? write.key));
+  const results = writes.map((write) => resultOf(write));
+  const mutations = writes.map((write, i) => mutation(write.operation, results[i] ?? write.key));
   const request = commitRequest(partition, mode, mutations);
   if (request.length > MAX_REQUEST_BYTES) {
     throw invalidArgument(`The writes take ${request.length} bytes, and one commit may have ${MAX_REQUEST_BYTES}.`);
   }
   const existing = writes.filter(({ isComplete }) => isComplete);
   // The shared cache never records that an entity is absent, so one with a new id needs no lock.
-  const toLock = sharedCache ? existing.flatMap(({ shared, key }) => (shared ? key : [])) : [];
+  const toLock = sharedCache ? existing.filter(({ shared }) => shared).map(({ key }) => key) : [];
   let locks = toLock.length > 0 ? await sharedCache?.lock(toLock) : undefined;
   for (const { key } of existing) cache.beginWrite(key);
   try {
@@ -53,7 +54,7 @@ export async function commit(
     const completed = existing.length < writes.length ? committedKeys(reply) : [];
     return writes.map((write, i) => {
       const key = write.isComplete ? write.key : encodeKey(decodeKey(completed[i]!));
-      cache.endWrite(key, resultOf(write, key));
+      cache.endWrite(key, write.isComplete ? results[i] : resultOf(write, key));
       return key;
     });
   } catch (error) {

@@ -7,6 +7,7 @@ import type { Clock } from "../../protocol/clock.js";
 import type { Datastore, DatastoreMethod } from "../../protocol/datastore.js";
 import { misuse } from "../errors.js";
 import { type Caller, detached, type Observer } from "../scope.js";
+import { Lines } from "./lines.js";
 import { Pending } from "./pending.js";
 
 /** How long a program may go on with an engine in its process, whose calls never wait, before timers and I/O get a turn. */
@@ -29,6 +30,8 @@ export class Connection {
   isClosed = false;
   /** The writes of all its runs. */
   readonly pending = new Pending();
+  /** The additions to counters that all its runs have under way. */
+  readonly shards = new Lines(this.pending);
   /** Whether the server has the operators and aggregations of current mode. Set when that is first asked. */
   isCurrent: Promise<boolean> | undefined;
   #sliceEnd = performance.now() + SLICE_MS;

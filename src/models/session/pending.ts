@@ -6,11 +6,16 @@ export class Pending {
   constructor(private readonly outer?: Pending) {}
 
   /** Nobody else handles the promise that it gives, so a failure that the caller ignores is reported. */
-  track<T>(work: Promise<T>): Promise<T> {
+  track<T>(work: Promise<T>, onEnd?: () => void): Promise<T> {
     this.#add(1);
     return work.then(
-      (result) => (this.#add(-1), result),
+      (result) => {
+        onEnd?.();
+        this.#add(-1);
+        return result;
+      },
       (error: unknown) => {
+        onEnd?.();
         this.#add(-1);
         throw error;
       },
@@ -24,6 +29,6 @@ export class Pending {
   #add(change: number): void {
     this.#count += change;
     if (this.outer) this.outer.#add(change);
-    if (this.#count === 0) for (const wake of this.#waiters.splice(0)) wake();
+    if (this.#count === 0 && this.#waiters.length > 0) for (const wake of this.#waiters.splice(0)) wake();
   }
 }

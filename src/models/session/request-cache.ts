@@ -12,7 +12,7 @@ export type Stored = Bytes | null;
  * own, and an edit that was never put shows nowhere. When it is full it starts afresh.
  */
 export class RequestCache {
-  readonly #entries = new Map<Bytes, Promise<Stored>>();
+  readonly #entries = new Map<Bytes, Stored | Promise<Stored>>();
   /** For each key that is being written: how many commits are under way, and whether any two have overlapped. */
   readonly #writes = new Map<Bytes, { count: number; overlapped: boolean }>();
   #bytes = 0;
@@ -30,7 +30,8 @@ export class RequestCache {
   }
 
   get(key: Bytes): Promise<Stored> | undefined {
-    return this.#entries.get(key);
+    const known = this.#entries.get(key);
+    return known === undefined ? undefined : Promise.resolve(known);
   }
 
   /** Takes a read that is under way, so that later gets share it. */
@@ -46,13 +47,14 @@ export class RequestCache {
   /** Forgets what it holds of a key if a transaction has read something else. */
   reconcile(key: Bytes, stored: Stored): void {
     const known = this.#entries.get(key);
-    void known?.then(
+    if (known === undefined) return;
+    void Promise.resolve(known).then(
       (old) => old !== stored && this.#forget(key, known),
       () => {},
     );
   }
 
-  #forget(key: Bytes, entry: Promise<Stored>): void {
+  #forget(key: Bytes, entry: Stored | Promise<Stored>): void {
     if (this.#entries.get(key) === entry) this.#entries.delete(key);
   }
 
@@ -68,7 +70,7 @@ export class RequestCache {
     if (writes && --writes.count === 0) this.#writes.delete(key);
     if (stored === undefined || writes?.overlapped || !this.isOn) this.#entries.delete(key);
     else {
-      this.#entries.set(key, Promise.resolve(stored));
+      this.#entries.set(key, stored);
       this.#count(key, stored);
     }
   }

@@ -2,9 +2,9 @@ import { CommitMode, ReadOptions } from "../../messages/requests.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import type { DatastoreMethod } from "../../protocol/datastore.js";
-import { hasStatus } from "../errors.js";
+import { checkSettings, hasStatus } from "../errors.js";
 import { type Caller, currentObservers, inNamespace, inScope } from "../scope.js";
-import { Batcher, type Job } from "./batcher.js";
+import { Batcher, type Job, rejectAll } from "./batcher.js";
 import { commit, type Write } from "./commit.js";
 import type { Connection } from "./connection.js";
 import { type Get, reportHit, Session } from "./session.js";
@@ -22,6 +22,7 @@ export interface RunOptions {
 
 /** Runs `work` against a database, with a cache and batches of its own. It ends when all of its writes have. */
 export async function run<T>(connection: Connection, work: () => T, options: RunOptions = {}): Promise<Awaited<T>> {
+  checkSettings("The options of db.run()", options, ["namespace", "cache"]);
   const { namespace, cache = true } = options;
   const { partition: home } = connection.options;
   const session = new RunSession(connection, cache);
@@ -97,10 +98,8 @@ export class RunSession extends Session {
       );
       jobs.forEach((job, i) => job.resolve(keys[i]!));
     } catch (error) {
-      if (jobs.length === 1 || !hasStatus(error, "INVALID_ARGUMENT", "ALREADY_EXISTS", "ABORTED")) {
-        for (const job of jobs) job.reject(error);
-        return;
-      }
+      if (jobs.length === 1 || !hasStatus(error, "INVALID_ARGUMENT", "ALREADY_EXISTS", "ABORTED"))
+        return rejectAll(jobs, error);
       // Each round of halving would wait for a contended lock again.
       const half = jobs.length >> 1;
       const parts = error.status === "ABORTED" ? jobs.map((job) => [job]) : [jobs.slice(0, half), jobs.slice(half)];

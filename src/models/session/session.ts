@@ -8,11 +8,11 @@ import type { DatastoreMethod } from "../../protocol/datastore.js";
 import { detach } from "../bytes.js";
 import { misuse } from "../errors.js";
 import { decodeKey, encodeKey } from "../key.js";
-import { type Actor, type Caller, inScope, type Observer } from "../scope.js";
+import { type Actor, type Caller, type Observer } from "../scope.js";
 import { Batcher, type Job } from "./batcher.js";
 import type { Write } from "./commit.js";
 import type { Connection } from "./connection.js";
-import { Lines } from "./lines.js";
+import { Lines, type Turn } from "./lines.js";
 import { Pending } from "./pending.js";
 import { RequestCache, type Stored } from "./request-cache.js";
 
@@ -38,7 +38,7 @@ export abstract class Session {
   readonly pending: Pending;
   readonly #gets = new Batcher<Get, Stored>(MAX_LOOKUP_KEYS, (jobs) => this.#load(jobs));
   #allocations: Batcher<{ key: Bytes; caller: Caller }, Bytes> | undefined;
-  readonly #lines = new Lines();
+  readonly #lines: Lines;
 
   constructor(
     readonly connection: Connection,
@@ -46,6 +46,7 @@ export abstract class Session {
   ) {
     this.cache = new RequestCache(isCaching);
     this.pending = new Pending(connection.pending);
+    this.#lines = new Lines(this.pending);
   }
 
   /** Makes a reading call. `request` is given the encoded ReadOptions. */
@@ -117,11 +118,13 @@ export abstract class Session {
     return this.#allocations.add({ key, caller }, key.length + 4);
   }
 
-  /** Runs a write in its turn. `key` is nothing for one that has no key yet. */
-  inTurn<T>(actor: Actor, key: Bytes | undefined, work: () => Promise<T>): Promise<T> {
+  /**
+   * Runs a write in its turn. `key` is nothing for one that has no key yet. `work` must not throw, but reject, and must put
+   * the turn in the scope of any user's code that it calls.
+   */
+  inTurn<T>(actor: Actor, key: Bytes | undefined, work: (turn: Turn | undefined) => Promise<T>): Promise<T> {
     if (actor.isReadOnly) throw misuse("This transaction is read-only.");
-    if (key === undefined) return this.pending.track(work());
-    return this.pending.track(this.#lines.join(key, actor.turn, (turn) => inScope({ ...actor, turn }, work)));
+    return key === undefined ? this.pending.track(work(actor.turn)) : this.#lines.join(key, actor.turn, work);
   }
 
   /** What a read has to wait for, to see the writes that were started before it. A hook never waits: two could for ever. */

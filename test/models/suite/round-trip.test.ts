@@ -33,6 +33,22 @@ describe("what was not changed is written back as it was read", () => {
     });
   }
 
+  scenario(
+    "a list that is absent stays so, until it has an element or is resaved",
+    BOTH_MODES,
+    async ({ raw, stored }) => {
+      const Tagged = thing({ n: p.int(), tags: p.string().indexed().list() });
+      await raw.put(THING, { n: 1 });
+      await Tagged.put({ ...(await Tagged.update("a", { n: 2 })), n: 3 });
+      expect(Object.keys(await stored(THING))).toEqual(["n"]);
+      await Tagged.resave();
+      expect((await stored(THING)).tags).toEqual({ arrayValue: {} });
+      await raw.put(THING, { n: 1 });
+      await Tagged.update("a", { tags: ["x"] });
+      expect((await stored(THING)).tags).toEqual(value(["x"]));
+    },
+  );
+
   scenario("but not by a put by id", async ({ raw, stored }) => {
     await raw.put(THING, foreign);
     await Thing.put({ ...(await Thing.get("a")), key: undefined });

@@ -321,4 +321,10 @@ describe("50 racers", () => {
     await race(db, (i) => views.add("home", i));
     expect(await views.get("home")).toBe(1225);
   });
+
+  scenario("and those of one process never make each other start again", ALL_MODES, async ({ db }) => {
+    const views = counter("Views", { shards: 1 });
+    const calls = await callsOf(() => race(db, () => views.add("home")));
+    expect(calls.filter((method) => method !== "lookup")).toEqual(range(50).map(() => "commit"));
+  });
 });
