@@ -8,6 +8,9 @@ export interface Write {
   readonly value: Bytes | undefined;
 }
 
+/** How many writes a store handles before it lets other calls run: about a millisecond's worth. */
+export const WRITES_PER_SLICE = 512;
+
 /** A batch that reads through to the store and only notes its writes. */
 export class BufferedBatch implements Batch {
   readonly writes: Write[] = [];

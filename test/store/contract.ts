@@ -214,6 +214,26 @@ export function storeContract(fresh, { durable, shared }) {
     for (const snapshot of [pin, glance]) snapshot.close();
   });
 
+  test("shows a large update whole or not at all, while it is being written", async () => {
+    const store = await open();
+    const [tables, keys] = [["t", "u", "v"], range(700).map(String)];
+    let isWritten = false;
+    const written = store
+      .update((batch) => keys.forEach((key) => tables.forEach((table) => batch.put(table, key, ""))))
+      .finally(() => (isWritten = true));
+    const seen = new Set();
+    const look = (snapshot) =>
+      Promise.all([snapshot.nextTable("v"), ...tables.map(async (t) => (await snapshot.scan(t, ALL, 999)).length)]);
+    const first = await store.snapshot();
+    const atFirst = String(await first.scan("v", ALL, 1)) === "" ? ",0,0,0" : "v,700,700,700";
+    for (; !isWritten; await setImmediate()) seen.add(String(await withSnapshot(store, look)));
+    await written;
+    seen.delete(",0,0,0");
+    expect([...seen.add(String(await withSnapshot(store, look)))]).toEqual(["v,700,700,700"]);
+    expect(String(await look(first))).toBe(atFirst);
+    first.close();
+  });
+
   test("clears the tables from a name on, but not from under a snapshot", async () => {
     const store = await open();
     await Promise.all(["a", "b", "\xff"].map((table) => put(store, "k", table, table)));

@@ -1,11 +1,11 @@
 // The disk store. Updates run one at a time and join a group. While one group is being fsynced the next fills up, so
 // many commits share one fsync. An update reads through the groups ahead of it; a snapshot sees only what is durable.
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { ClassicLevel } from "classic-level";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Clock } from "../../protocol/clock.js";
 import { messageOf, SetupError, StatusError } from "../../protocol/status.js";
-import { BufferedBatch } from "../buffered-batch.js";
+import { BufferedBatch, WRITES_PER_SLICE } from "../buffered-batch.js";
 import { timeOfSnapshot, type Batch, type Snapshot, type Store } from "../store.js";
 import { Timeline } from "../timeline.js";
 import { Turns } from "../turns.js";
@@ -235,16 +235,17 @@ export class LevelStore implements Store {
     }
   }
 
-  #write(group: Group): Promise<void> {
+  async #write(group: Group): Promise<void> {
     const batch = this.#level.batch();
     for (const [table, rows] of group.tables) {
       for (const [key, value] of rows) {
         if (value === undefined) batch.del(levelKey(table, key));
         else putRow(batch, table, key, value);
+        if (batch.length % WRITES_PER_SLICE === 0) await setImmediate();
       }
     }
     putRow(batch, OWN_TABLE, CLOCK, String(group.lastTime));
-    return batch.write(SYNC);
+    await batch.write(SYNC);
   }
 
   /** A failed write can leave a torn record in LevelDB's log, and what is appended after that would be lost. */
