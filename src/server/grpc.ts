@@ -8,6 +8,7 @@ import { decompress } from "./decompress.js";
 import { type Log, toStatusError } from "./errors.js";
 import type { Gate } from "./operations/gate.js";
 import type { Visit } from "./operations/traffic.js";
+import { endWith } from "./pieces.js";
 import type { Method } from "./router.js";
 
 const CONTENT_TYPE = /^application\/grpc(?:\+proto)?(?:;|$)/;
@@ -135,7 +136,7 @@ class Reply {
     try {
       this.#begin(call);
       this.complete = true;
-      this.stream.on("wantTrailers", sendOk).end(frame(message), "latin1");
+      endWith(this.stream.on("wantTrailers", sendOk), frame(message));
       this.visit.end("OK", call.bill);
     } catch (error) {
       this.fail(error);

@@ -10,6 +10,7 @@ import { decompress } from "./decompress.js";
 import { type Log, toStatusError } from "./errors.js";
 import type { Gate } from "./operations/gate.js";
 import type { Outcome, Visit } from "./operations/traffic.js";
+import { endWith } from "./pieces.js";
 import { errorReply } from "./rest.js";
 import type { HttpReply, Route } from "./router.js";
 
@@ -157,7 +158,7 @@ function sendHead(sink: ServerResponse, reply: HttpReply, metadata?: Record<stri
 
 function sendWhole(request: Request, sink: ServerResponse, body: Bytes): void {
   if (request.readableEnded || request.httpVersionMajor === 2) {
-    sink.end(body, "latin1");
+    endWith(sink, body);
   } else {
     // Many clients read only after they have sent everything. Closing on them would lose the answer to a broken pipe.
     sink.write(body, "latin1");

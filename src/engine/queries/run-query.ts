@@ -1,6 +1,6 @@
 import type { Mask } from "../../data/property-path.js";
 import { writeTime } from "../../data/time.js";
-import { toBytes, type Bytes } from "../../protocol/bytes.js";
+import { flatten, toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import { RunQueryRequestSchema } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import {
@@ -72,29 +72,27 @@ export async function runQuery(context: Context, bytes: Uint8Array, call: Call):
 async function inOrder(run: QueryRun, query: Query, mask: Mask | undefined, room: number): Promise<Results> {
   const { order } = run.plan.shape;
   const prefix = run.cursorPrefix();
-  let encoded = "";
+  let [encoded, page] = ["", ""];
   const walk = await run.walk(query.resultType !== "projection", async (rows, reading) => {
+    // Left as they are, a long reply's many small strings would all be copied at its end, in one long step.
+    encoded += flatten(page);
+    page = "";
     let taken = 0;
     // A mask can leave room for more than the entities that were read to fill it.
     while (taken < rows.length) {
-      const results = await resultsOf(
-        taken === 0 ? rows : rows.slice(taken),
-        query,
-        order,
-        reading,
-        Math.max(room - encoded.length, 0),
-      );
-      for (const result of results) {
+      const left = Math.max(room - encoded.length - page.length, 0);
+      for (const result of await resultsOf(taken === 0 ? rows : rows.slice(taken), query, order, reading, left)) {
         const cursor = prefix + cursorPosition(rows[taken]!.position, order, query.distinctColumns);
         const field = bytesField(ENTITY_RESULT, applyMask(result, mask) + bytesField(RESULT_CURSOR, cursor));
-        if (encoded !== "" && encoded.length + field.length > room) return taken;
-        encoded += field;
+        const used = encoded.length + page.length;
+        if (used > 0 && used + field.length > room) return taken;
+        page += field;
         taken++;
       }
     }
     return taken;
   });
-  return { encoded, count: walk.taken, walk };
+  return { encoded: encoded + page, count: walk.taken, walk };
 }
 
 /** Its order is not an index's, so its results have no cursors and come in one batch. */
