@@ -170,9 +170,12 @@ function readProperty(reader: WireReader): Property {
 }
 
 export function joinEntity(key: Bytes | undefined, properties: readonly Property[] = []): Bytes {
-  let wire = key === undefined ? "" : bytesField(ENTITY_KEY, key);
-  for (const property of properties) wire += mapEntry(PROPERTY, property);
-  return wire;
+  return (key === undefined ? "" : bytesField(ENTITY_KEY, key)) + joinProperties(properties);
+}
+
+/** An Entity without a key, in one piece. */
+export function joinProperties(properties: readonly Property[]): Bytes {
+  return properties.map((property) => mapEntry(PROPERTY, property)).join("");
 }
 
 /** One entry of a protobuf map from names to Values. */

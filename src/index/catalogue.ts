@@ -47,6 +47,8 @@ export const isVisible = ({ origin }: StoredIndex): boolean => origin !== "autom
 export class KindIndexes {
   readonly composites: readonly StoredIndex[];
   readonly #builtIns = new Map<string | undefined, StoredIndex>();
+  /** What comes before the first dot in the name of each composite index's column. */
+  readonly #columnRoots: ReadonlySet<Bytes>;
 
   constructor(
     private readonly indexes: readonly StoredIndex[],
@@ -54,6 +56,13 @@ export class KindIndexes {
   ) {
     this.composites = indexes.filter(({ origin, state }) => origin !== "builtIn" && state !== "deleting");
     for (const index of indexes) if (index.origin === "builtIn") this.#builtIns.set(index.columns[0]?.name, index);
+    const columns = this.composites.flatMap(({ columns }) => columns);
+    this.#columnRoots = new Set(columns.map(({ name }) => encodeUtf8(name.split(".", 1)[0]!)));
+  }
+
+  /** Whether a composite index has a column for this property or a part of it. Requires a name without dots. */
+  feedsComposite(name: Bytes): boolean {
+    return this.#columnRoots.size > 0 && this.#columnRoots.has(name);
   }
 
   /** Those of them that have all their rows. */

@@ -35,20 +35,28 @@ export function compositeEntries(
   return { count, bytes };
 }
 
-export function checkIndexLimits(key: Key, entity: IndexedValues, indexes: KindIndexes, rules: Rules): void {
-  let count = entity.count(rules.emptyListIsNull);
+/** The refusal of an entity that has too many or too large entries, given that it has `moreEntries` besides these. */
+export function excessOf(
+  key: Key,
+  entity: IndexedValues,
+  moreEntries: number,
+  indexes: KindIndexes,
+  rules: Rules,
+): Error | undefined {
+  let count = entity.count(rules.emptyListIsNull) + moreEntries;
   let bytes = 0;
   const refuse = (fault: string, limit: string, index?: IndexDefinition): Error => {
     const culprit = index ? ` with index ${describeIndex(index)}` : "";
     return invalidArgument(`${fault} for entity ${describePath(entity.path)}${culprit}. The limit is ${limit}.`);
   };
-  if (count > MAX_INDEX_ENTRIES) throw refuse("Too many indexed properties", `${MAX_INDEX_ENTRIES} entries`);
+  if (count > MAX_INDEX_ENTRIES) return refuse("Too many indexed properties", `${MAX_INDEX_ENTRIES} entries`);
   for (const index of indexes.composites) {
     if (!isBinding(index)) continue;
     const entries = compositeEntries(index, entity, key.size, rules);
     count += entries.count;
     bytes += entries.bytes;
-    if (count > MAX_INDEX_ENTRIES) throw refuse("Too many indexed properties", `${MAX_INDEX_ENTRIES} entries`, index);
-    if (bytes > MAX_COMPOSITE_BYTES) throw refuse("Index entries too large", `${MAX_COMPOSITE_BYTES} bytes`, index);
+    if (count > MAX_INDEX_ENTRIES) return refuse("Too many indexed properties", `${MAX_INDEX_ENTRIES} entries`, index);
+    if (bytes > MAX_COMPOSITE_BYTES) return refuse("Index entries too large", `${MAX_COMPOSITE_BYTES} bytes`, index);
   }
+  return undefined;
 }

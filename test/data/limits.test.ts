@@ -61,6 +61,9 @@ describe.each(MODES)("in %s mode", (mode) => {
     const atLimit = { a: range(10_000), b: embedded({ c: range(10_000) }) };
     await refusedWhole(db, upsert(K, { ...atLimit, d: null }), "Too many indexed properties");
     expect((await db.put(K, { ...atLimit, d: unindexed(null) })).indexUpdates).toBe(40_001);
+    // Values that an update leaves as they are count too.
+    await refused(db.put(K, { ...atLimit, d: null }), "Too many indexed properties");
+    expect((await db.put(K, { ...atLimit, d: unindexed(1) })).mutationResults).toHaveLength(1);
   });
 
   test("composite entries count towards the 20,000", async () => {

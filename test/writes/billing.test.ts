@@ -34,6 +34,7 @@ const WRITES = [
   ["a changed value", { a: 1, b: 1 }, { a: 2, b: 1 }, 5],
   ["an added value", { l: [1] }, { l: [1, 2] }, 3],
   ["a value that is no longer indexed", { a: 1 }, { a: unindexed(1) }, 3],
+  ["a dotted name beside an unchanged entity", { e: embedded({ x: 1 }) }, { e: embedded({ x: 1 }), "e.x": 1 }, 1],
   ["a renamed property", { a: 1 }, { b: 1 }, 5],
   ["a reordered list", { l: [1, 2] }, { l: [2, 1, 1] }, 1],
   ["a changed unindexed value", { a: unindexed(1) }, { a: unindexed(2) }, 1],

@@ -1,12 +1,19 @@
 import { canonicalProperties, type Place } from "../../data/canonical.js";
-import { IndexedValues } from "../../data/indexed-values.js";
+import type { IndexedValues } from "../../data/indexed-values.js";
 import { writeKey, type Key } from "../../data/key.js";
 import { describePath } from "../../data/path.js";
 import { mergeMasked } from "../../data/property-path.js";
-import { joinRecord, splitRecord, type EntityRecord, type RecordParts, type Stamp } from "../../data/record.js";
+import {
+  indexedValuesOf,
+  joinRecord,
+  splitRecord,
+  type EntityRecord,
+  type RecordParts,
+  type Stamp,
+} from "../../data/record.js";
 import { checkEntitySize } from "../../data/size.js";
 import { applyTransform, type Transform } from "../../data/transform.js";
-import { joinEntity, splitEntity, type Property } from "../../data/value.js";
+import { joinEntity, joinProperties, splitEntity, type Property } from "../../data/value.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import type { Mutation } from "./mutation.js";
@@ -17,17 +24,16 @@ export class Change {
   record: EntityRecord | undefined = undefined;
   /** When the entity was written, after `finish`, if it exists. */
   stamp: Stamp | undefined = undefined;
-  /** For the indexes, after `finish`, if anything changed. */
-  before: IndexedValues | undefined = undefined;
-  after: IndexedValues | undefined = undefined;
-  /** How many properties it has, after `finish`, if it was written. */
-  width = 0;
 
   readonly #stored: RecordParts | undefined;
-  /** Nothing while the entity does not exist. Until a mutation sets them, they are the stored ones. */
-  #properties: readonly Property[] | undefined | "stored";
-  /** Whether they were put together from parts. Each was valid where it stood, but may now be indexed or deeper. */
-  #isPieced = false;
+  /**
+   * Nothing while the entity does not exist. Encoded, they are canonical. A list was put together from parts, each of
+   * which was valid where it stood, but may now be indexed or deeper.
+   */
+  #properties: Bytes | readonly Property[] | undefined;
+  #isTouched = false;
+  #before: IndexedValues | undefined;
+  #after: IndexedValues | undefined;
   #wasDeleted = false;
   #hasConflict = false;
 
@@ -36,7 +42,16 @@ export class Change {
     readonly earlier: EntityRecord | undefined,
   ) {
     this.#stored = earlier === undefined ? undefined : splitRecord(earlier);
-    this.#properties = earlier === undefined ? undefined : "stored";
+    this.#properties = this.#stored?.entity;
+  }
+
+  /** All that it offered to indexes. This and `after` are worked out only when asked for, after `finish`. */
+  get before(): IndexedValues | undefined {
+    return this.earlier === undefined ? undefined : (this.#before ??= indexedValuesOf(this.key.path, this.earlier));
+  }
+
+  get after(): IndexedValues | undefined {
+    return this.record === undefined ? undefined : (this.#after ??= indexedValuesOf(this.key.path, this.record));
   }
 
   /** Applies a mutation, less its transforms. Gives false if it is skipped for a conflict. */
@@ -47,17 +62,16 @@ export class Change {
     if (operation === "insert" && exists) throw this.#refusal("ALREADY_EXISTS", "entity already exists");
     if (operation === "update" && !exists) throw this.#refusal("NOT_FOUND", "no entity to update");
     this.#wasDeleted ||= operation === "delete";
-    this.#isPieced = mask !== undefined;
+    this.#isTouched = true;
     if (operation === "delete") this.#properties = undefined;
-    else this.#properties = mask ? mergeMasked(this.#current(), properties, mask) : properties;
+    else this.#properties = mask ? mergeMasked(this.#current(), splitEntity(properties).properties, mask) : properties;
     return true;
   }
 
-  /** Gives the encoded Value for the reply. */
+  /** Follows a mutation that was applied. Gives the encoded Value for the reply. */
   transform(transform: Transform, time: number): Bytes {
     const { properties, result } = applyTransform(this.#current(), transform, time);
     this.#properties = properties;
-    this.#isPieced = true;
     return result;
   }
 
@@ -65,28 +79,28 @@ export class Change {
   finish(now: Stamp, place: Place): boolean {
     const { partition, path } = this.key;
     const stored = this.#stored;
-    const properties = this.#isPieced ? canonicalProperties(this.#current(), place) : this.#properties;
+    const properties = this.#properties;
     this.stamp = stored;
-    if (properties === "stored" || (!properties && !stored)) return false;
+    if (!this.#isTouched) return false;
+    if (properties === undefined) {
+      this.stamp = undefined;
+      return stored !== undefined;
+    }
 
-    if (properties) {
-      const entity = joinEntity(writeKey(partition, path), properties);
-      const isSameLife = stored !== undefined && !this.#wasDeleted;
-      if (isSameLife && entity === stored.entity) return false;
-      checkEntitySize(entity);
-      this.stamp = isSameLife
-        ? { version: now.version, updateTime: now.updateTime, createTime: stored.createTime }
-        : now;
-      this.record = joinRecord(this.stamp, entity);
-      this.width = properties.length;
-      this.after = new IndexedValues(path, properties);
-    } else this.stamp = undefined;
-    if (stored) this.before = new IndexedValues(path, splitEntity(stored.entity).properties);
+    const encoded =
+      typeof properties === "string" ? properties : joinProperties(canonicalProperties(properties, place));
+    const entity = joinEntity(writeKey(partition, path)) + encoded;
+    const isSameLife = stored !== undefined && !this.#wasDeleted;
+    if (isSameLife && entity === stored.entity) return false;
+    checkEntitySize(entity);
+    this.stamp = isSameLife ? { version: now.version, updateTime: now.updateTime, createTime: stored.createTime } : now;
+    this.record = joinRecord(this.stamp, entity);
     return true;
   }
 
   #current(): readonly Property[] {
-    return this.#properties === "stored" ? splitEntity(this.#stored!.entity).properties : (this.#properties ?? []);
+    const properties = this.#properties ?? [];
+    return typeof properties === "string" ? splitEntity(properties).properties : properties;
   }
 
   #conflictsWith({ precondition }: Mutation): boolean {

@@ -7,7 +7,7 @@ import type { Mask } from "../../data/property-path.js";
 import type { Rules } from "../../data/rules.js";
 import { readTime } from "../../data/time.js";
 import { readTransform, weightOf, type Transform } from "../../data/transform.js";
-import { splitEntity, type Property } from "../../data/value.js";
+import { joinProperties, splitEntity } from "../../data/value.js";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import {
@@ -31,7 +31,8 @@ export interface Precondition {
 export interface Mutation {
   readonly operation: "insert" | "update" | "upsert" | "delete";
   readonly key: Key;
-  readonly properties: readonly Property[];
+  /** Canonical and encoded: a commit may wait long for its turn, and one string is cheap for the collector to keep. */
+  readonly properties: Bytes;
   readonly mask: Mask | undefined;
   readonly transforms: readonly Transform[];
   readonly precondition: Precondition | undefined;
@@ -90,7 +91,7 @@ function readMutation(message: MutationMessage, place: Place, first: number): Mu
   return {
     operation,
     key,
-    properties: canonicalProperties(entity.properties, place),
+    properties: joinProperties(canonicalProperties(entity.properties, place)),
     mask: isDelete ? undefined : maskOf(message.propertyMask, rules),
     transforms: message.propertyTransforms.map((transform) => readTransform(transform, place)),
     precondition: readPrecondition(message, key),

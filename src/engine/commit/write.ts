@@ -3,9 +3,10 @@
 import { topLevel } from "../../data/canonical.js";
 import { addressId, type Key } from "../../data/key.js";
 import type { Database } from "../../data/partition.js";
-import { stampAt } from "../../data/record.js";
-import { checkIndexLimits } from "../../index/entries.js";
+import { propertiesOf, stampAt } from "../../data/record.js";
+import { excessOf } from "../../index/entries.js";
 import { IndexWriter } from "../../index/index-writer.js";
+import { revisionOf } from "../../index/revision.js";
 import { entityTable, groupTable } from "../../index/tables.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
@@ -124,15 +125,23 @@ async function writeKind(context: Context, batch: Batch, changes: readonly Chang
   const indexes = await context.indexes.catalogue.of(batch, partition, kind);
   const writer = new IndexWriter(batch, partition, kind, indexes);
   const table = entityTable(partition);
-  const tally = new Tally(partition.namespaceId, kind, indexes, context.rules);
+  const { rules } = context;
+  const tally = new Tally(partition.namespaceId, kind, indexes, rules);
   for (let i = 0; i < changes.length; i++) {
     if (i % STRIDE === STRIDE - 1 && call.isPauseDue()) await call.pause();
-    const { key, record, before, after, width } = changes[i]!;
-    if (after) checkIndexLimits(key, after, indexes, context.rules);
+    const change = changes[i]!;
+    const { key, earlier, record } = change;
+    const old = earlier === undefined ? undefined : propertiesOf(earlier);
+    const next = record === undefined ? undefined : propertiesOf(record);
+    const { before, after, omittedBytes } = revisionOf(key.path, old, next, indexes);
+    if (after && excessOf(key, after, omittedBytes, indexes, rules)) {
+      const excess = excessOf(key, change.after!, 0, indexes, rules);
+      if (excess) throw excess;
+    }
     if (record === undefined) batch.delete(table, key.path);
     else batch.put(table, key.path, record);
     writer.update(before, after);
-    tally.add(before, after, width);
+    tally.add(before, after, next?.length ?? 0);
   }
   return tally;
 }
