@@ -1,5 +1,6 @@
 // The report as text. Lines are printed as results come, so the columns have fixed widths.
-import type { Lead, MeanLead, RowResult } from "./rows/run.js";
+import type { Footprint, RowResult } from "./rows/run.js";
+import type { Lead, MeanLead, Standing } from "./rows/standings.js";
 import type { Finding } from "./targets/finding.js";
 
 const HEADINGS = ["rate/s", "p50 ms", "p99 ms", "server µs", "client µs", "lead: rate", "lead: CPU"];
@@ -26,9 +27,21 @@ export function rowLine(result: RowResult): string {
   return start + columns([...[rate, p50Ms, p99Ms, serverCpuUs, clientCpuUs].map(number), ...leadCells(lead)]);
 }
 
-export function meanLine(mean: MeanLead): string {
-  const subject = `geometric mean of ${mean.rows} rows`.padStart(columns(HEADINGS.slice(0, -2)).length);
-  return labels("", mean.server) + subject + columns(leadCells(mean));
+export function footprintLine({ entities, server, emptyBytes, loadedBytes }: Footprint): string {
+  const sizes = `${number(emptyBytes / 1e6)} MB empty, ${number(loadedBytes / 1e6)} MB loaded`;
+  return `${labels("resident", server)} ${sizes}, ${number((loadedBytes - emptyBytes) / entities)} bytes an entity`;
+}
+
+export function standingLines({ store, rivals, rows, mean, meanWithoutScans }: Standing): string {
+  const line = (row: string, detail: string, lead: Lead): string => labels(row, detail) + columns(leadCells(lead));
+  const meanLine = (name: string, lead: MeanLead): string => line(name, `${lead.rows} rows`, lead);
+  return [
+    `\n${store} against ${rivals.length > 1 ? "the best of " : ""}${rivals.join(", ")}`,
+    labels("row", "entities") + columns(HEADINGS.slice(-2)),
+    ...rows.map((lead) => line(lead.row, number(lead.entities), lead) + (lead.scans ? "  scan" : "")),
+    meanLine("geomean", mean),
+    ...(meanWithoutScans.rows < mean.rows ? [meanLine("less scans", meanWithoutScans)] : []),
+  ].join("\n");
 }
 
 export function findingLine({ subject, figures, goal, met, ...finding }: Finding): string {

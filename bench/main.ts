@@ -2,8 +2,9 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { statusAfter } from "../src/cli/signals.js";
 import { SetupError } from "../src/protocol/status.js";
 import { attempt, type Failure } from "./failure.js";
-import { findingLine, meanLine, rowLine, rowsHeading } from "./format.js";
-import { meanLeads, runRows, type MeanLead, type RowResult } from "./rows/run.js";
+import { findingLine, footprintLine, rowLine, rowsHeading, standingLines } from "./format.js";
+import { runRows, type Footprint, type RowResult } from "./rows/run.js";
+import { standings } from "./rows/standings.js";
 import { borrowed, command, kindred } from "./servers/contenders.js";
 import { parseSettings } from "./settings.js";
 import type { Finding } from "./targets/finding.js";
@@ -18,27 +19,28 @@ interface TargetResult {
 const settings = parseSettings();
 const print = settings.json ? console.error : console.log;
 
-async function measureRows(): Promise<{ rows: RowResult[]; means: MeanLead[] }> {
+async function measureRows(): Promise<{ rows: RowResult[]; footprints: Footprint[] }> {
   const contenders = [
     ...settings.stores.map((store) => kindred(store, settings)),
     ...(settings.server ?? []).map(({ name, template }) => command(name, template, settings)),
     ...(settings.hostPort ? [borrowed(settings.hostPort, settings.pid)] : []),
   ];
   const rows: RowResult[] = [];
-  const means: MeanLead[] = [];
+  const footprints: Footprint[] = [];
   for (const entities of settings.rows.length > 0 ? settings.entities : []) {
     print(rowsHeading(entities));
-    const first = rows.length;
-    await runRows(settings, contenders, entities, (results) => {
-      rows.push(...results);
-      print(results.map(rowLine).join("\n"));
+    await runRows(settings, contenders, entities, {
+      footprint(footprint) {
+        footprints.push(footprint);
+        print(footprintLine(footprint));
+      },
+      row(results) {
+        rows.push(...results);
+        print(results.map(rowLine).join("\n"));
+      },
     });
-    for (const mean of meanLeads(rows.slice(first))) {
-      means.push(mean);
-      print(meanLine(mean));
-    }
   }
-  return { rows, means };
+  return { rows, footprints };
 }
 
 async function measureTarget(target: TargetName): Promise<TargetResult> {
@@ -62,10 +64,12 @@ async function main(): Promise<void> {
   const machine = `${hardware}, ${process.platform}, Node ${process.version}`;
   print(`${machine}\n${transport}, ${concurrency} in flight, median of ${rounds} rounds of ${seconds} s`);
 
-  const { rows, means } = await measureRows();
+  const { rows, footprints } = await measureRows();
+  const leads = standings(rows, settings.stores);
+  for (const standing of leads) print(standingLines(standing));
   const targets: TargetResult[] = [];
   for (const target of settings.targets) targets.push(await measureTarget(target));
-  if (settings.json) console.log(JSON.stringify({ machine, settings, rows, means, targets }, undefined, 2));
+  if (settings.json) console.log(JSON.stringify({ machine, settings, rows, footprints, leads, targets }, undefined, 2));
 
   const isKindred = (name: string): boolean => settings.stores.some((store) => store === name);
   const faults = rows.filter(({ server, verdict }) => isKindred(server) && verdict !== "ok");

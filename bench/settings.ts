@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { isLoopback } from "../src/server/address.js";
 import { TRANSPORTS, type Transport } from "./client/client.js";
 import type { Pace } from "./load/compare.js";
-import { ROW_NAMES, type RowName } from "./rows/table.js";
+import { ROW_GROUPS, ROW_NAMES, type RowName } from "./rows/table.js";
 import { STORES, type Launching, type Store } from "./servers/contenders.js";
 import { TARGET_NAMES, TARGETS, type TargetName, USUAL_TARGETS } from "./targets/table.js";
 
@@ -88,6 +88,17 @@ Rows, on entities of ten properties and about 500 bytes:
   transaction        BeginTransaction, Lookup and Commit, with no contention
   cycle              POST /reset, a commit of 100, and 20 queries, one at a time
 
+Extreme rows:
+  large- wide- long- deep-
+                     an entity of 1 MB, of 200 properties, with a list of 1,000,
+                     or with a key of 100 elements: get it, put it with every
+                     property changed, or update one
+  skewed apart alternating
+                     two equalities: one rare; on separate halves; never together
+  emptied            a query of a kind of which all but 20 were just deleted
+  namespaces         a query in each of 3,000 namespaces
+  crowded-put        put-1 beside 1,000 open transactions that queried its kind
+
 Targets:
 ${TARGET_NAMES.map((name) => `  ${name.padEnd(19)}${TARGETS[name].summary}`).join("\n")}
 Run only if named: ${TARGET_NAMES.filter((name) => !USUAL_TARGETS.includes(name)).join(", ")}.
@@ -95,7 +106,9 @@ Run only if named: ${TARGET_NAMES.filter((name) => !USUAL_TARGETS.includes(name)
 Figures are medians of interleaved rounds, for one operation: a call, or all
 the calls of a row such as transaction. Server CPU covers every thread of the
 process tree, and needs Linux. Where client CPU is the greater, the client
-limits the rate. "lead" is how many times better the first server is.
+limits the rate. "lead" is how many times better the first server is. With
+several sizes, a row in which a rival slows by more than the square root of
+their ratio counts as one that it answers by a scan.
 
 Every status is checked, and the content of each distinct request once and of a
 sample from every round. Writes are read back. A refused or wrong answer has no
@@ -133,8 +146,8 @@ export function parseSettings(): Settings {
     .optionsGroup("Load:")
     .option(
       "--rows <LIST>",
-      "rows to run, in that order (default: all; none with --targets)",
-      namesFrom(ROW_NAMES, { all: ROW_NAMES }),
+      "rows to run in that order, or core, usual, extreme or all (default: usual; none with --targets)",
+      namesFrom(ROW_NAMES, ROW_GROUPS),
     )
     .addOption(
       new Option("--entities <LIST>", "sizes of the data; targets use the first")
@@ -164,7 +177,7 @@ export function parseSettings(): Settings {
 
   const given = program.opts<Omit<Settings, "stores" | "rows"> & Partial<Settings>>();
   const { hostPort, targets } = given;
-  const { stores = hostPort ? [] : STORES, rows = targets.length > 0 ? [] : ROW_NAMES } = given;
+  const { stores = hostPort ? [] : STORES, rows = targets.length > 0 ? [] : ROW_GROUPS.usual } = given;
   if (given.pid && !hostPort) program.error("error: --pid needs --host-port.");
   if (stores.length === 0 && targets.length > 0) program.error("error: Targets start Kindred itself. Give --stores.");
   if (stores.length === 0 && !hostPort && !given.server) program.error("error: There is no server to measure.");

@@ -56,7 +56,7 @@ export type Value = MessageInitShape<typeof ValueSchema>;
 export const integerValue = (n: number): Value => ({ valueType: { case: "integerValue", value: BigInt(n) } });
 export const doubleValue = (value: number): Value => ({ valueType: { case: "doubleValue", value } });
 export const arrayValue = (values: Value[]): Value => ({ valueType: { case: "arrayValue", value: { values } } });
-const stringValue = (value: string): Value => ({ valueType: { case: "stringValue", value } });
+export const stringValue = (value: string): Value => ({ valueType: { case: "stringValue", value } });
 
 /** The properties that queries use, each with the encoding of one of its values. */
 const QUERIED = {
@@ -102,7 +102,7 @@ export function shopOf(id: number): number {
   return Math.ceil(id / ITEMS_PER_SHOP);
 }
 
-function keyWith(...path: [kind: string, id: number][]): Key {
+export function keyWith(...path: [kind: string, id: number][]): Key {
   return create(KeySchema, {
     partitionId: PARTITION,
     path: path.map(([kind, id]) => ({ kind, idType: { case: "id" as const, value: BigInt(id) } })),

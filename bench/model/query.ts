@@ -56,6 +56,11 @@ function join(op: Junction, filters: Filter[]): Filter | undefined {
   return filters.length < 2 ? filters[0] : { filterType: { case: "compositeFilter", value: { op, filters } } };
 }
 
+export function allEqual(values: Readonly<Record<string, Value>>): Filter | undefined {
+  const filters = Object.entries(values).map(([name, value]) => propertyFilter(name, Operator.EQUAL, value));
+  return join(Junction.AND, filters);
+}
+
 export function queryOf(question: Question): Query {
   const { where = [], anyOf = [], shop, order, select } = question;
   const filters = [...where.map(filterOf), join(Junction.OR, anyOf.map(filterOf))].filter((filter) => !!filter);

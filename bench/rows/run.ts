@@ -2,24 +2,32 @@ import { attempt, Failure, orThrow } from "../failure.js";
 import { compare } from "../load/compare.js";
 import { deleteItems } from "../load/data.js";
 import type { Figures } from "../load/runner.js";
-import { geometricMean, ratioOf } from "../load/statistics.js";
 import { Dataset } from "../model/dataset.js";
 import { withServers, type Contender, type Server, type Start } from "../servers/server.js";
+import { residentBytes } from "../servers/usage.js";
 import type { Settings } from "../settings.js";
 import { populate } from "./populate.js";
 import type { Row } from "./row.js";
+import { leadOf, type Lead } from "./standings.js";
 import { ROWS, type RowName } from "./table.js";
-
-/** How many times better the first server is than another. */
-export interface Lead {
-  readonly rate: number | undefined;
-  readonly cpu: number | undefined;
-}
 
 export type RowResult = { readonly entities: number; readonly row: RowName; readonly server: string } & (
   | ({ readonly verdict: "ok"; readonly lead?: Lead } & Figures)
   | { readonly verdict: Failure["verdict"] | "skipped"; readonly detail: string }
 );
+
+/** A server's resident bytes before and after it took the dataset and built its indexes. */
+export interface Footprint {
+  readonly entities: number;
+  readonly server: string;
+  readonly emptyBytes: number;
+  readonly loadedBytes: number;
+}
+
+export interface Report {
+  footprint(footprint: Footprint): void;
+  row(results: RowResult[]): void;
+}
 
 interface Participant {
   readonly contender: Contender;
@@ -33,7 +41,7 @@ export async function runRows(
   settings: Settings,
   contenders: readonly Contender[],
   entities: number,
-  report: (results: RowResult[]) => void,
+  report: Report,
 ): Promise<void> {
   const { transport, concurrency, rows } = settings;
   const dataset = new Dataset(entities);
@@ -43,7 +51,11 @@ export async function runRows(
     for (const contender of chosen) {
       const server = await start(contender);
       const site = { client: server.client, dataset, concurrency };
-      participants.push({ contender, server, loading: loaded ? await attempt(() => populate(site)) : undefined });
+      const emptyBytes = residentBytes(server.pid, "VmRSS");
+      const loading = loaded ? await attempt(() => populate(site)) : undefined;
+      const loadedBytes = loaded && !loading && residentBytes(server.pid, "VmRSS");
+      if (emptyBytes && loadedBytes) report.footprint({ entities, server: contender.name, emptyBytes, loadedBytes });
+      participants.push({ contender, server, loading });
     }
     return participants;
   }
@@ -58,7 +70,7 @@ export async function runRows(
     }));
     const compared = await compare(entrants, settings);
     const outcomes = contenders.map((one) => compared[participants.findIndex(({ contender }) => contender === one)]);
-    report(
+    report.row(
       contenders.map((contender, i) => ({
         entities,
         row: name,
@@ -89,26 +101,5 @@ function describe(outcome: Figures | Failure | undefined, first: Figures | Failu
   if (!outcome) return { verdict: "skipped", detail: "It would erase a server that was already running." } as const;
   if (outcome instanceof Failure) return { verdict: outcome.verdict, detail: outcome.message };
   if (!first || first instanceof Failure) return { verdict: "ok", ...outcome } as const;
-  const lead = { rate: ratioOf(first.rate, outcome.rate), cpu: ratioOf(outcome.serverCpuUs, first.serverCpuUs) };
-  return { verdict: "ok", ...outcome, lead } as const;
-}
-
-export interface MeanLead extends Lead {
-  readonly entities: number;
-  readonly server: string;
-  /** How many rows both servers answered rightly. No other row counts. */
-  readonly rows: number;
-}
-
-/** The geometric mean of the first server's leads over each of the others, in the results of one size. */
-export function meanLeads(results: readonly RowResult[]): MeanLead[] {
-  return [...new Set(results.map(({ server }) => server))].flatMap((server) => {
-    const leads = results.flatMap((one) => (one.server === server && one.verdict === "ok" && one.lead) || []);
-    const mean = (name: keyof Lead): number | undefined => {
-      const ratios = leads.flatMap((lead) => lead[name] ?? []);
-      return ratios.length > 0 ? geometricMean(ratios) : undefined;
-    };
-    const { entities } = results[0]!;
-    return leads.length > 0 ? { entities, server, rows: leads.length, rate: mean("rate"), cpu: mean("cpu") } : [];
-  });
+  return { verdict: "ok", ...outcome, lead: leadOf(first, outcome) } as const;
 }

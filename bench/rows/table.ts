@@ -2,10 +2,12 @@
 import { CATEGORIES, MAX_PRICE, MAX_STOCK, REGIONS, shopOf, TAGS } from "../model/item.js";
 import type { Condition } from "../model/query.js";
 import type { Random } from "../model/random.js";
+import { acrossNamespaces, afterDeletion, amidTransactions, MERGES } from "./crowds.js";
 import { testCycle } from "./cycle.js";
 import { pageByCursor, query, rangeQuery } from "./queries.js";
 import { aggregate, get, nearest } from "./reads.js";
 import type { Row, Shape } from "./row.js";
+import { getShape, putShape, SHAPES } from "./shapes.js";
 import { deleteOne, put, readModifyWrite, updateOneProperty } from "./writes.js";
 
 const inCategory = (r: Random): Condition => ["category", "=", r.pick(CATEGORIES)];
@@ -32,7 +34,7 @@ const gql: Shape = (r) => {
   return { gql: text, where: [["category", "=", category]], order: "created", descending: true };
 };
 
-export const ROWS = {
+const USUAL = {
   "get-1": get(1, 1024),
   "get-100": get(100, 32),
   equality: rangeQuery(equality),
@@ -65,5 +67,37 @@ export const ROWS = {
   cycle: testCycle(100, 20, [equality, range, ancestor, keysOnly]),
 } satisfies Record<string, Row>;
 
+const EXTREME = {
+  "large-get": getShape(SHAPES.large),
+  "large-put": putShape(SHAPES.large, "all"),
+  "wide-get": getShape(SHAPES.wide),
+  "wide-put": putShape(SHAPES.wide, "all"),
+  "wide-update": putShape(SHAPES.wide, "one"),
+  "long-get": getShape(SHAPES.long),
+  "long-put": putShape(SHAPES.long, "all"),
+  "long-update": putShape(SHAPES.long, "one"),
+  "deep-get": getShape(SHAPES.deep),
+  "deep-put": putShape(SHAPES.deep, "all"),
+  skewed: MERGES.skewed,
+  apart: MERGES.apart,
+  alternating: MERGES.alternating,
+  emptied: afterDeletion,
+  namespaces: acrossNamespaces(3000),
+  "crowded-put": amidTransactions(1000, put(1)),
+} satisfies Record<string, Row>;
+
+export const ROWS = { ...USUAL, ...EXTREME };
+
 export type RowName = keyof typeof ROWS;
 export const ROW_NAMES = Object.keys(ROWS) as RowName[];
+
+export const ROW_GROUPS = {
+  /** Those that the rivals are meant to answer too. */
+  core: [
+    ...(["get-1", "get-100", "equality", "range", "merge", "in", "ancestor", "keys-only", "projection"] as const),
+    ...(["page-100", "read-10000", "count", "put-1", "put-500", "update", "delete", "transaction", "cycle"] as const),
+  ],
+  usual: Object.keys(USUAL) as RowName[],
+  extreme: Object.keys(EXTREME) as RowName[],
+  all: ROW_NAMES,
+} satisfies Record<string, readonly RowName[]>;

@@ -77,7 +77,7 @@ export function command(name: string, template: string, { dir }: Launching): Con
     };
     return launch(name, dir, spawn, async (_, signal) => {
       const hostPort = `127.0.0.1:${port}`;
-      while (!(await isListening(hostPort))) await setTimeout(20, undefined, { signal });
+      while (!(await isListening(hostPort))) await setTimeout(2, undefined, { signal });
       return hostPort;
     });
   }

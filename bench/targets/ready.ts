@@ -1,6 +1,6 @@
 import { median } from "../load/statistics.js";
 import { Child } from "../servers/child.js";
-import { kindred } from "../servers/contenders.js";
+import { command, kindred } from "../servers/contenders.js";
 import type { Contender } from "../servers/server.js";
 import type { Settings } from "../settings.js";
 import { judge, type Finding } from "./finding.js";
@@ -30,25 +30,22 @@ async function timeStart(contender: Contender): Promise<number> {
 
 export async function* ready(settings: Settings): AsyncIterable<Finding> {
   const bare: number[] = [];
-  const stores = settings.stores.map((store) => ({
-    contender: kindred(store, { ...settings, env }),
-    times: [] as number[],
-  }));
+  const entrants = [
+    ...settings.stores.map((store) => kindred(store, { ...settings, env })),
+    ...(settings.server ?? []).map(({ name, template }) => command(name, template, settings)),
+  ].map((contender) => ({ contender, times: [] as number[] }));
   for (let i = 0; i <= settings.rounds * STARTS_PER_ROUND; i++) {
     bare.push(await timeBareNode());
-    for (const { contender, times } of stores) times.push(await timeStart(contender));
+    for (const { contender, times } of entrants) times.push(await timeStart(contender));
   }
   // The first start of each only warms the file cache.
   const typical = (times: number[]): number => median(times.slice(1));
-  for (const { contender, times } of stores) {
-    yield judge(
-      contender.name,
-      [
-        ["ready", typical(times), "ms"],
-        ["node -e 0", typical(bare), "ms"],
-      ],
-      "at most",
-      3,
-    );
+  for (const { contender, times } of entrants) {
+    const figures = [
+      ["ready", typical(times), "ms"],
+      ["node -e 0", typical(bare), "ms"],
+    ] as const;
+    const subject = contender.name;
+    yield contender.origin === "kindred" ? judge(subject, figures, "at most", 2) : { subject, figures };
   }
 }

@@ -43,9 +43,10 @@ test("a refusal by Kindred fails the run", async () => {
 
 test("another server's refusal is left out of the ratios", async () => {
   const classic = `classic="${process.execPath}" "${KINDRED}" start --mode classic --store {dir} --host-port :{port}`;
-  const { status, rows, means } = await bench("--stores memory --rows ancestor,or --server", classic);
+  const { status, rows, leads } = await bench("--stores memory --rows ancestor,or --server", classic);
   expect(verdicts(rows)).toEqual(["ancestor memory ok", "ancestor classic ok", "or memory ok", "or classic refused"]);
-  expect(means).toMatchObject([{ server: "classic", rows: 1, rate: expect.closeTo(rows[1].lead.rate) }]);
+  const mean = { rows: 1, rate: expect.closeTo(rows[1].lead.rate) };
+  expect(leads).toMatchObject([{ store: "memory", rivals: ["classic"], mean }]);
   expect(status).toBe(0);
 });
 
