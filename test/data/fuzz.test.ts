@@ -154,6 +154,24 @@ describe.each(MODES)("%s mode", (mode) => {
   });
 });
 
+test("a damaged transaction id is refused, and harms no open transaction", async () => {
+  const db = await openWire();
+  const request = (method, json) => encode(Datastore.method[method].input, { projectId: "demo", ...json });
+  const { transaction } = await db.call("beginTransaction", {});
+  const real = Buffer.from(transaction, "base64");
+  for (const bytes of damaged([real], 300).filter((bytes) => bytes.length > 0 && !bytes.equals(real))) {
+    const id = bytes.toString("base64");
+    const lookup = request("lookup", { keys: [K], readOptions: { transaction: id } });
+    const commit = request("commit", { mode: "TRANSACTIONAL", transaction: id, mutations: [upsert(K)] });
+    expect([await attempt(db, "lookup", lookup), await attempt(db, "commit", commit)]).toEqual([undefined, undefined]);
+    await attempt(db, "rollback", request("rollback", { transaction: id }));
+    const retry = { transactionOptions: { readWrite: { previousTransaction: id } } };
+    await attempt(db, "beginTransaction", request("beginTransaction", retry));
+  }
+  await db.call("commit", { mode: "TRANSACTIONAL", transaction, mutations: [upsert(K)] });
+  expect(await drain(db)).toBe(1);
+});
+
 test("damaged masks, transforms and preconditions", async () => {
   await commitEach(
     await openWire(),
