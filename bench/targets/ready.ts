@@ -1,7 +1,9 @@
+import { expectAbsent } from "../load/data.js";
 import { median } from "../load/statistics.js";
+import { itemOf } from "../model/item.js";
 import { Child } from "../servers/child.js";
 import { command, kindred } from "../servers/contenders.js";
-import type { Contender } from "../servers/server.js";
+import { withServers, type Contender } from "../servers/server.js";
 import type { Settings } from "../settings.js";
 import { judge, type Finding } from "./finding.js";
 
@@ -20,12 +22,15 @@ export async function timeBareNode(): Promise<number> {
   return elapsed;
 }
 
-async function timeStart(contender: Contender): Promise<number> {
-  const began = performance.now();
-  const running = await contender.start();
-  const elapsed = performance.now() - began;
-  await running.stop();
-  return elapsed;
+/** Milliseconds to the ready line, and to the answer to a Lookup that is sent at once. */
+function timeStart(contender: Contender): Promise<[ready: number, answered: number]> {
+  return withServers("grpc", async (start) => {
+    const began = performance.now();
+    const { client } = await start(contender);
+    const ready = performance.now() - began;
+    await expectAbsent(client, [itemOf(1)]);
+    return [ready, performance.now() - began];
+  });
 }
 
 export async function* ready(settings: Settings): AsyncIterable<Finding> {
@@ -33,7 +38,7 @@ export async function* ready(settings: Settings): AsyncIterable<Finding> {
   const entrants = [
     ...settings.stores.map((store) => kindred(store, { ...settings, env })),
     ...(settings.server ?? []).map(({ name, template }) => command(name, template, settings)),
-  ].map((contender) => ({ contender, times: [] as number[] }));
+  ].map((contender) => ({ contender, times: [] as [number, number][] }));
   for (let i = 0; i <= settings.rounds * STARTS_PER_ROUND; i++) {
     bare.push(await timeBareNode());
     for (const { contender, times } of entrants) times.push(await timeStart(contender));
@@ -42,8 +47,9 @@ export async function* ready(settings: Settings): AsyncIterable<Finding> {
   const typical = (times: number[]): number => median(times.slice(1));
   for (const { contender, times } of entrants) {
     const figures = [
-      ["ready", typical(times), "ms"],
+      ["ready", typical(times.map(([ready]) => ready)), "ms"],
       ["node -e 0", typical(bare), "ms"],
+      ["first answer", typical(times.map(([, answered]) => answered)), "ms"],
     ] as const;
     const subject = contender.name;
     yield contender.origin === "kindred" ? judge(subject, figures, "at most", 2) : { subject, figures };

@@ -1,22 +1,18 @@
 // One port for every protocol. In the clear, the first bytes of a connection tell HTTP/2 from HTTP/1.1; under TLS, ALPN does.
 import type { Socket } from "node:net";
-import { clearTimeout, setTimeout } from "node:timers";
+import { clearTimeout, setImmediate, setTimeout } from "node:timers";
 import type { Server as TlsServer } from "node:tls";
 import { messageOf } from "../protocol/status.js";
 import type { Address } from "./address.js";
 import type { Log } from "./errors.js";
-import { grpcHandler } from "./grpc.js";
-import { httpHandler } from "./http.js";
-import { Http1Connections } from "./http1-connections.js";
-import { Http2Connections } from "./http2-connections.js";
 import { listen, type Listening } from "./listen.js";
 import type { Gate } from "./operations/gate.js";
+import type { Protocols } from "./protocols.js";
 
 const HTTP2_PREFACE = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 
-/** How long a client may take to show its protocol, and to send one request. */
+/** How long a client may take to show its protocol. */
 const GREETING_TIMEOUT_MS = 60_000;
-const REQUEST_TIMEOUT_MS = 300_000;
 /** How long calls in flight may hold up a close. Docker kills a process 10 s after asking it to stop. */
 const GRACE_MS = 5000;
 /** How long a close waits for a client to hang up after its last reply. Idle clients often do not notice. */
@@ -24,7 +20,7 @@ const LINGER_MS = 200;
 
 export class Port {
   #listening!: Listening;
-  #protocols: { readonly http1: Http1Connections; readonly http2: Http2Connections } | undefined;
+  #protocols: Protocols | undefined;
   /** Every TCP connection. */
   readonly #sockets = new Set<Socket>();
   /** The sockets, plain or TLS, that a protocol has taken over. */
@@ -53,14 +49,10 @@ export class Port {
     return this.#listening.port;
   }
 
+  /** Node's HTTP modules would take a fifth of a start, so they load while the first client is still connecting. */
   serve(gate: Gate): void {
     this.#drainMs = gate.traffic.drainMs;
-    const handleHttp = httpHandler(gate, this.log);
-    this.#protocols = {
-      http1: new Http1Connections(handleHttp, REQUEST_TIMEOUT_MS),
-      http2: new Http2Connections(grpcHandler(gate, this.log), handleHttp, REQUEST_TIMEOUT_MS),
-    };
-    for (const socket of this.#sockets) this.#greet(socket);
+    setImmediate(() => this.#closing || void this.#speak(gate));
   }
 
   /**
@@ -92,6 +84,13 @@ export class Port {
       ),
     );
     for (const protocol of protocols) protocol.dispose();
+  }
+
+  async #speak(gate: Gate): Promise<void> {
+    const { openProtocols } = await import("./protocols.js");
+    if (this.#closing) return;
+    this.#protocols = openProtocols(gate, this.log);
+    for (const socket of this.#sockets) this.#greet(socket);
   }
 
   #accept(socket: Socket): void {
