@@ -96,8 +96,8 @@ Extreme rows:
   skewed apart alternating
                      two equalities: one rare; on separate halves; never together
   emptied            a query of a kind of which all but 20 were just deleted
-  namespaces         a query in each of 3,000 namespaces
-  crowded-put        put-1 beside 1,000 open transactions that queried its kind
+  namespaces         a query in each of --entities / 3 namespaces
+  crowded-put        put-1 beside --entities / 10 transactions on its kind
 
 Targets:
 ${TARGET_NAMES.map((name) => `  ${name.padEnd(19)}${TARGETS[name].summary}`).join("\n")}

@@ -57,31 +57,29 @@ export const afterDeletion: Row = {
   },
 };
 
-/** A query in each of many namespaces of one entity. */
-export function acrossNamespaces(count: number): Row {
-  return {
-    prepare(site) {
-      const entities = times(count, (i) => {
-        const partitionId = { ...PARTITION, namespaceId: `${PARTITION.namespaceId}-${i}` };
-        return entityWith(create(KeySchema, { ...rootKey("Tenant", 1), partitionId }), { a: integerValue(i) });
-      });
-      const operations = entities.map((entity) => finding(site.client, "Tenant", entity.properties, [entity]));
-      return reading(site, entities, operations);
-    },
-  };
-}
+/** A query in each of a third as many namespaces as the dataset has items. */
+export const acrossNamespaces: Row = {
+  prepare(site) {
+    const entities = times(Math.ceil(site.dataset.size / 3), (i) => {
+      const partitionId = { ...PARTITION, namespaceId: `${PARTITION.namespaceId}-${i}` };
+      return entityWith(create(KeySchema, { ...rootKey("Tenant", 1), partitionId }), { a: integerValue(i) });
+    });
+    const operations = entities.map((entity) => finding(site.client, "Tenant", entity.properties, [entity]));
+    return reading(site, entities, operations);
+  },
+};
 
-/** Runs a row while transactions stay open. Each has read an item, and asked for items by a value that none has. */
-export function amidTransactions(count: number, row: Row): Row {
+/** Runs a row while a transaction is open for every tenth item. Each has read one, and asked for a stock that none has. */
+export function amidTransactions(row: Row): Row {
   return {
     async prepare(site) {
       const { client, dataset } = site;
       const workload = await row.prepare(site);
       const transactions: Uint8Array[] = [];
-      for (let i = 0; i < count; i++) {
+      for (let i = 0; i < dataset.size / 10; i++) {
         const { transaction } = await client.call("beginTransaction", {});
         const readOptions = { consistencyType: { case: "transaction", value: transaction } } as const;
-        await client.call("lookup", { keys: [keyOf(1 + (i % dataset.size))], readOptions });
+        await client.call("lookup", { keys: [keyOf(i + 1)], readOptions });
         const query = findRequest(client, "Item", { stock: integerValue(-1 - i) });
         await client.send(client.extend(query, { readOptions }));
         transactions.push(transaction);

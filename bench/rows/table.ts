@@ -82,8 +82,8 @@ const EXTREME = {
   apart: MERGES.apart,
   alternating: MERGES.alternating,
   emptied: afterDeletion,
-  namespaces: acrossNamespaces(3000),
-  "crowded-put": amidTransactions(1000, put(1)),
+  namespaces: acrossNamespaces,
+  "crowded-put": amidTransactions(put(1)),
 } satisfies Record<string, Row>;
 
 export const ROWS = { ...USUAL, ...EXTREME };

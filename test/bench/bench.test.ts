@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { ROW_NAMES } from "../../bench/rows/table.js";
+import { ROW_GROUPS } from "../../bench/rows/table.js";
 import { KINDRED, launch, startKindred } from "../support/process.js";
 
 const MAIN = fileURLToPath(new URL("../../bench/main.ts", import.meta.url));
@@ -19,10 +19,11 @@ async function bench(flags: string, ...more: string[]) {
 
 const verdicts = (rows) => rows.map(({ row, server, verdict }) => `${row} ${server} ${verdict}`);
 
-test("every row is answered rightly, even with the writes first", async () => {
-  const { status, stderr, rows } = await bench(`--stores memory --rows ${ROW_NAMES.toReversed()}`);
+test.each(["usual", "extreme"])("every %s row is answered rightly, even with the writes first", async (group) => {
+  const names = ROW_GROUPS[group];
+  const { status, stderr, rows } = await bench(`--stores memory --rows ${names.toReversed()}`);
   expect(status, stderr).toBe(0);
-  expect(verdicts(rows).sort()).toEqual(ROW_NAMES.map((row) => `${row} memory ok`).sort());
+  expect(verdicts(rows).sort()).toEqual(names.map((row) => `${row} memory ok`).sort());
   for (const { rate } of rows) expect(rate).toBeGreaterThan(0);
 });
 
