@@ -57,6 +57,7 @@ export function counter(kind: string, options: { shards?: number } = {}): Counte
       operation((actor) => {
         if (!Number.isSafeInteger(amount))
           throw invalidArgument(`A counter takes whole numbers, not ${describe(amount)}.`);
+        for (const observer of actor.observers) observer.addsToCounter?.(kind);
         const index = Math.floor(Math.random() * shards);
         const work = (): Promise<void> => addTo(subject, index, BigInt(amount));
         if (inTransaction()) return transaction(work);

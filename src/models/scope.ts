@@ -24,6 +24,8 @@ export interface Observer {
   cacheHit(cache: "request" | "transaction" | "shared", keys: readonly Bytes[], site: unknown): void;
   /** A read in a transaction goes to the server, which cannot see the writes of that kind that the transaction has made. */
   readsPastWrites?(kind: string, site: unknown): void;
+  /** A counter that is stored as this kind is being added to. */
+  addsToCounter?(kind: string): void;
   /** A query has decoded whole entities. Their fields may be redefined as getters. `call` is the last that it made. */
   loaded?(entities: readonly object[], fields: readonly FieldSummary[], call: Call): void;
 }
