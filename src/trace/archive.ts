@@ -1,7 +1,7 @@
 // All that has been recorded: the newest requests and calls in full, and the sums of everything.
-import { CountsByCall } from "./counts.js";
 import { sizeOf } from "./distil.js";
 import { MAX_STEPS } from "./limits.js";
+import { SumsByPath, type PathSums } from "./path-sums.js";
 import type { AppReport, Fingerprint, RecordedCall } from "./record.js";
 import { RecordedRequest } from "./request.js";
 import { Ring } from "./ring.js";
@@ -10,83 +10,46 @@ import { Usage } from "./usage.js";
 
 const MAX_REQUESTS = 1000;
 const MAX_LOOSE_CALLS = 1000;
-const MAX_PATHS = 200;
 /** After such a silence, or such a life, calls that name a request begin a new one. Some clients name one for ever. */
 const MAX_IDLE_MS = 60_000;
 const MAX_AGE_MS = 600_000;
-/** With its path, and its entry among the open ones. */
+/** With its path. */
 const REQUEST_BYTES = 1000;
-
-export const NO_PATH = "(no path)";
+/** A power of two. */
+const BUCKETS = 4096;
 
 /** How a call names its request. */
 export interface Membership {
   readonly name: string;
-  readonly traceId: string | undefined;
-  readonly path: string | undefined;
-}
-
-export class PathSums {
-  requests = 0;
-  readonly byCall = new CountsByCall();
-}
-
-export class SumsByPath extends Map<string, PathSums> {
-  of(path = NO_PATH): PathSums {
-    let sums = this.get(path);
-    if (sums) return sums;
-    if (this.size > MAX_PATHS) path = "(other paths)";
-    this.set(path, (sums = this.get(path) ?? new PathSums()));
-    return sums;
-  }
-
-  add(request: RecordedRequest): void {
-    const sums = this.of(request.path);
-    sums.requests++;
-    request.countInto(sums.byCall);
-  }
+  readonly traceId?: string;
+  readonly path?: string;
 }
 
 class Held extends RecordedRequest {
   bytes = REQUEST_BYTES;
-
-  constructor(
-    readonly name: Fingerprint,
-    serial: number,
-    start: number,
-  ) {
-    super(serial, "request", start);
-  }
+  name: Fingerprint = 0;
+  ticket = 0;
+  /** The ticket of the request before it in its bucket. */
+  earlier = 0;
+  sums!: PathSums;
 }
-
-/** A Map is much quicker with small integers. Two names that share one can only split a request, and seldom do. */
-const slotOf = (name: Fingerprint): number => name & 0x3fffffff;
 
 export class Archive {
   readonly since = Date.now();
   readonly usage = new Usage();
-  /** Of the loose calls, and of the requests that are no longer held. */
   readonly sums = new SumsByPath();
   /** Calls that name no request. They have a ring of their own, so that a flood of them leaves the requests alone. */
   readonly looseCalls: Ring<RecordedCall>;
-  readonly #looseSums = this.sums.of().byCall;
   readonly #held: Ring<Held>;
-  readonly #open = new Map<number, Held>();
+  /** By a name's last bits, the ticket of the newest such request. Unlike a Map, it needs no word of those dropped. */
+  readonly #buckets = new Float64Array(BUCKETS);
   readonly #maxRequestBytes: number;
   #serial = 0;
 
   constructor(maxBytes: number) {
-    this.looseCalls = new Ring(MAX_LOOSE_CALLS, maxBytes / 4, sizeOf);
+    this.looseCalls = new Ring(MAX_LOOSE_CALLS, maxBytes / 4);
+    this.#held = new Ring(MAX_REQUESTS, (maxBytes * 3) / 4);
     this.#maxRequestBytes = maxBytes / 8;
-    this.#held = new Ring<Held>(
-      MAX_REQUESTS,
-      (maxBytes * 3) / 4,
-      ({ bytes }) => bytes,
-      (held) => {
-        if (this.#open.get(slotOf(held.name)) === held) this.#open.delete(slotOf(held.name));
-        this.sums.add(held);
-      },
-    );
   }
 
   /** From the oldest. */
@@ -97,18 +60,21 @@ export class Archive {
   /** Gives the request that the call has joined. */
   add(call: RecordedCall, membership: Membership | undefined): RecordedRequest | undefined {
     if (call.query || call.changes) this.usage.add(call);
+    const bytes = sizeOf(call);
     if (!membership) {
       call.serial = ++this.#serial;
-      this.#looseSums.of(call.name).add(call);
-      this.looseCalls.push(call);
+      this.sums.pathless.byCall.of(call.name).add(call);
+      this.looseCalls.push(call, bytes);
       return undefined;
     }
     const name = fingerprint(membership.name);
-    let request = this.#open.get(slotOf(name));
-    if (request?.name !== name || isOver(request, call.start)) request = this.#begin(name, call.start);
+    let request = this.#find(name);
+    if (request && isOver(request, call.start)) request = undefined;
+    const path = request?.path ?? (membership.path && copyName(routeOf(membership.path)));
+    if (!request) request = this.#begin(name, call.start, path);
+    else if (path !== request.path) this.#recount(request, path, request.app);
     request.traceId ??= membership.traceId;
-    if (membership.path !== undefined) request.path ??= copyName(routeOf(membership.path));
-    const bytes = sizeOf(call);
+    request.sums.byCall.of(call.name).add(call);
     const hasRoom = request.calls.length < MAX_STEPS && request.bytes + bytes <= this.#maxRequestBytes;
     const wasWhole = !request.omitted;
     request.add(call, hasRoom && wasWhole);
@@ -119,25 +85,44 @@ export class Archive {
   /** Joins what an application knows of a request to its calls. Requires a report whose strings are safe to keep. */
   addReport(report: AppReport, bytes: number): void {
     const name = fingerprint(report.request);
-    let request = this.#open.get(slotOf(name));
-    if (request?.name !== name || request.app) request = this.#begin(name, report.start);
+    let request = this.#find(name);
+    if (!request || request.app) request = this.#begin(name, report.start, report.path);
     const fits = bytes <= this.#maxRequestBytes;
-    request.app = fits ? report : { ...report, calls: [], fetches: [], cacheHits: [], blindReads: [] };
+    const kept = fits ? report : { ...report, calls: [], fetches: [], cacheHits: [], blindReads: [], counters: [] };
+    this.#recount(request, report.path ?? request.path, kept);
     request.traceId ??= report.traceId;
-    request.path = report.path ?? request.path;
     this.#grow(request, fits ? bytes : REQUEST_BYTES);
   }
 
-  #begin(name: Fingerprint, start: number): Held {
-    const held = new Held(name, ++this.#serial, start);
-    this.#open.set(slotOf(name), held);
-    this.#held.push(held);
+  /** The newest that has this name. */
+  #find(name: Fingerprint): Held | undefined {
+    let held = this.#held.get(this.#buckets[name & (BUCKETS - 1)]!);
+    while (held && held.name !== name) held = this.#held.get(held.earlier);
     return held;
+  }
+
+  #begin(name: Fingerprint, start: number, path: string | undefined): Held {
+    const held = new Held(++this.#serial, "request", start);
+    const bucket = name & (BUCKETS - 1);
+    held.name = name;
+    held.path = path;
+    held.sums = this.sums.add(held);
+    held.earlier = this.#buckets[bucket]!;
+    this.#buckets[bucket] = held.ticket = this.#held.push(held, held.bytes);
+    return held;
+  }
+
+  /** Changes what decides where and how a request is counted. */
+  #recount(held: Held, path: string | undefined, app: AppReport | undefined): void {
+    this.sums.remove(held, held.sums);
+    held.path = path;
+    held.app = app;
+    held.sums = this.sums.add(held);
   }
 
   #grow(held: Held, bytes: number): void {
     held.bytes += bytes;
-    this.#held.grow(bytes);
+    this.#held.grow(held.ticket, bytes);
   }
 }
 

@@ -24,36 +24,37 @@ export class Counts implements Operations {
     this.calls++;
     this.ms += ms;
     if (error !== undefined) this.errors++;
-    if (bill) this.#addOperations(bill);
+    if (bill) this.#addOperations(bill, 1);
     return this;
   }
 
-  merge(other: Counts): void {
-    this.calls += other.calls;
-    this.ms += other.ms;
-    this.errors += other.errors;
-    this.#addOperations(other);
+  merge(other: Counts, sign: 1 | -1 = 1): void {
+    this.calls += sign * other.calls;
+    this.ms += sign * other.ms;
+    this.errors += sign * other.errors;
+    this.#addOperations(other, sign);
   }
 
-  #addOperations({ classic, current }: Operations): void {
-    this.classic.reads += classic.reads;
-    this.classic.writes += classic.writes;
-    this.classic.small += classic.small;
-    this.current.reads += current.reads;
-    this.current.writes += current.writes;
-    this.current.deletes += current.deletes;
-    this.current.small += current.small;
+  #addOperations({ classic, current }: Operations, sign: 1 | -1): void {
+    this.classic.reads += sign * classic.reads;
+    this.classic.writes += sign * classic.writes;
+    this.classic.small += sign * classic.small;
+    this.current.reads += sign * current.reads;
+    this.current.writes += sign * current.writes;
+    this.current.deletes += sign * current.deletes;
+    this.current.small += sign * current.small;
   }
 }
 
 const MAX_CALL_NAMES = 100;
+const OTHER_CALLS = "(other calls)";
 
 /** Sums by the name of the call. */
 export class CountsByCall extends Map<string, Counts> {
   of(name: string): Counts {
     let counts = this.get(name);
     if (counts) return counts;
-    if (this.size >= MAX_CALL_NAMES) name = "(other calls)";
+    if (this.size >= MAX_CALL_NAMES) name = OTHER_CALLS;
     this.set(name, (counts = this.get(name) ?? new Counts()));
     return counts;
   }
@@ -61,5 +62,15 @@ export class CountsByCall extends Map<string, Counts> {
   merge(other: CountsByCall): this {
     for (const [name, counts] of other) this.of(name).merge(counts);
     return this;
+  }
+
+  /** Requires that all of `other` has been counted here. */
+  subtract(other: CountsByCall): void {
+    for (const [name, counts] of other) {
+      const listed = this.has(name) ? name : OTHER_CALLS;
+      const left = this.of(listed);
+      left.merge(counts, -1);
+      if (left.calls === 0) this.delete(listed);
+    }
   }
 }

@@ -75,6 +75,7 @@ class ReportReader {
         kind: this.#text(read.kind, "kind"),
         start: numberOf(read, "start"),
       })),
+      counters: this.#list(fields, "counters", MAX_STEPS).map((kind) => this.#text(kind, "counters")),
     };
   }
 

@@ -96,6 +96,8 @@ export interface AppReport {
   readonly cacheHits: readonly AppCacheHit[];
   /** Reads in a transaction that could not see a write which it had waiting. */
   readonly blindReads: readonly { readonly kind: string; readonly start: number }[];
+  /** The kinds of the counters that it added to. */
+  readonly counters: readonly string[];
 }
 
 export interface AppCall {

@@ -1,40 +1,47 @@
-/** The newest items, up to a count and a size. */
+/** The newest items, up to a count and a size. Each is known by its ticket, which counts up from 1. */
 export class Ring<T> {
   readonly #items: (T | undefined)[] = [];
-  #first = 0;
-  #count = 0;
+  /** Apart from the items, so that dropping an old one does not have to fetch it from memory. */
+  readonly #sizes: number[] = [];
+  #dropped = 0;
+  #pushed = 0;
   #bytes = 0;
 
-  /** @param sizeOf If an item's size changes while it is held, `grow` must be told. */
   constructor(
     private readonly maxCount: number,
     private readonly maxBytes: number,
-    private readonly sizeOf: (item: T) => number,
-    private readonly onDrop?: (item: T) => void,
   ) {}
 
-  push(item: T): void {
-    if (this.#count === this.maxCount) this.#dropOldest();
-    this.#items[(this.#first + this.#count++) % this.maxCount] = item;
-    this.grow(this.sizeOf(item));
+  /** Gives its ticket. */
+  push(item: T, bytes: number): number {
+    if (this.#pushed - this.#dropped === this.maxCount) this.#dropOldest();
+    const place = this.#pushed++ % this.maxCount;
+    this.#items[place] = item;
+    this.#sizes[place] = 0;
+    this.grow(this.#pushed, bytes);
+    return this.#pushed;
   }
 
-  grow(bytes: number): void {
+  /** Nothing once it has been dropped. */
+  get(ticket: number): T | undefined {
+    return ticket > this.#dropped ? this.#items[(ticket - 1) % this.maxCount] : undefined;
+  }
+
+  /** Requires an item that is still held. */
+  grow(ticket: number, bytes: number): void {
+    this.#sizes[(ticket - 1) % this.maxCount]! += bytes;
     this.#bytes += bytes;
-    while (this.#bytes > this.maxBytes && this.#count > 0) this.#dropOldest();
+    while (this.#bytes > this.maxBytes) this.#dropOldest();
   }
 
   /** From the oldest. */
   *[Symbol.iterator](): Iterator<T> {
-    for (let i = 0; i < this.#count; i++) yield this.#items[(this.#first + i) % this.maxCount]!;
+    for (let ticket = this.#dropped + 1; ticket <= this.#pushed; ticket++) yield this.get(ticket)!;
   }
 
   #dropOldest(): void {
-    const item = this.#items[this.#first]!;
-    this.#items[this.#first] = undefined;
-    this.#first = (this.#first + 1) % this.maxCount;
-    this.#count--;
-    this.#bytes -= this.sizeOf(item);
-    this.onDrop?.(item);
+    const place = this.#dropped++ % this.maxCount;
+    this.#items[place] = undefined;
+    this.#bytes -= this.#sizes[place]!;
   }
 }

@@ -13,6 +13,13 @@ const inTurn = async (items, work) => {
   for (const item of items) await work(item);
 };
 
+const updateInTurn = (db, keys) =>
+  inTurn(keys, async (at) => {
+    const transaction = await db.begin();
+    await db.get(at, transaction);
+    await db.commit([upsert(at, { n: 1 })], transaction);
+  });
+
 async function seeded(options = {}) {
   const api = await serve(options);
   const properties = (n) => ({ email: `u${n}@example.com`, city: n === 0 ? "Oslo" : "Kyoto", isAdmin: n === 0 });
@@ -33,6 +40,7 @@ const POOR = {
   "gets in a loop": [6, (db) => inTurn(range(5), (n) => db.get(user(n)))],
   "a transfer": [8, (db) => inTurn([1, 2], (n) => db.get(user(n)).then(() => db.put(user(n), { cash: n })))],
   "a parent, then its child": [8, (db) => inTurn([key("Order", 1), key("Order", 1, "Line", 1)], (at) => db.put(at))],
+  "a transfer in two transactions": [8, (db) => updateInTurn(db, [user(1), user(2)])],
   "a get before and after a put, in a transaction": [
     9,
     async (db) => {
@@ -96,6 +104,11 @@ const SENSIBLE = {
     inTurn(range(6), (n) => db.commit(range(20).map((i) => upsert(key("Log", 20 * n + i + 1))))),
   "gets of several kinds": (db) => inTurn([..."ABCDEF"], (kind) => db.get(key(kind, 1))),
   "an update and a log entry": (db) => db.get(user(1)).then(() => inTurn([user(1), key("Log")], (at) => db.put(at))),
+  "additions to two sharded counters": async (db) => {
+    const shards = [key("CounterShard", "a-1"), key("CounterShard", "b-7")];
+    await db.commit(shards.map((at) => upsert(at, { n: 0 })));
+    await updateInTurn(db, shards);
+  },
   "a query, then a put": (db) => db.query(from("User")).then(() => db.put(user(50))),
   "an ancestor query after a put": (db) =>
     db.put(user(50)).then(() => db.query(from("User", { filter: under(user(50)) }))),
@@ -131,6 +144,24 @@ test("says what an offset cost", async () => {
       saving: { operations: { classic: { reads: 30 }, current: { reads: 30 } } },
     },
   ]);
+});
+
+test("names only the unread properties that the request itself wrote", async () => {
+  const api = await seeded();
+  await api.client().put(key("Log", 1), wide);
+  const { advice } = await api.request((db) => db.put(key("Log", 1), { ...wide, c: 0 }));
+  expect(advice).toMatchObject([{ problem: expect.stringContaining("has used c, yet indexing it took 4 writes") }]);
+});
+
+test.each([
+  ["current", [8, 4, 2]],
+  ["classic", [8, 2, 4]],
+])("in %s mode, lists wrong data first and then what costs most", async (mode, patterns) => {
+  const api = await seeded({ mode });
+  await api.request((db) => db.query(from("User", { offset: 5, limit: 5 })));
+  await api.request(POOR["a parent, then its child"][1]);
+  await api.request((db) => db.put(key("Log", 1), wide));
+  expect(patternsOf(await api.overview())).toEqual(patterns);
 });
 
 test("tells Google's client's serial saves from its concurrent ones", async () => {

@@ -44,6 +44,20 @@ test("the newest requests are held, and the totals still count all", async () =>
   expect([requests[0].path, requests.at(-1).path, next]).toEqual(["/p1499", "/p500", undefined]);
 });
 
+test("a thousand requests can be open at once, and each moves to the path that it names last", async () => {
+  const { api, send } = await start();
+  const names = range(1000).map((n) => ({ "kindred-request": `r${n}` }));
+  for (const name of names) await send("lookup", one, name);
+  for (const name of names) await send("lookup", one, { ...name, "kindred-path": "/named" });
+  expect((await api.overview()).byPath).toMatchObject([{ path: "/named", requests: 1000, calls: 2000 }]);
+
+  const reports = range(1000).map((n) => ({ request: `r${n}`, path: "/reported", start: 1, ms: 1 }));
+  await api.send("POST", "/kindred/traces", { requests: reports });
+  expect((await api.overview()).byPath).toMatchObject([
+    { path: "/reported", requests: 1000, calls: 2000, operations: { classic: { reads: 2000 } } },
+  ]);
+});
+
 test("a flood of loose calls leaves the requests alone", async () => {
   const { api, send } = await start();
   const traceId = newTraceId();

@@ -47,6 +47,16 @@ describe.each(PLACES)("%s", (place) => {
     expect(trace.timeline[1]).toMatchObject({ type: "cache", summary: "1 key from the request cache" });
   });
 
+  test("takes additions to two counters for no transfer", async () => {
+    const { db } = await openAt(place);
+    const visits = counter("Visits", { shards: 1 });
+    const addToBoth = () => db.run(() => visits.add("home").then(() => visits.add("all")));
+    await addToBoth();
+    const { calls, advice } = await measure(addToBoth);
+    expect(calls.filter(({ name }) => name === "Commit")).toHaveLength(2);
+    expect(advice).toEqual([]);
+  });
+
   test("counts its own work alone, nests, and needs no traces on the server", async () => {
     const { db } = await openAt(place, { traceMib: 0 });
     const gets = (count) => db.run(() => User.getMany(range(count).map(String)));

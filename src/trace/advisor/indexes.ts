@@ -26,12 +26,13 @@ export function* indexEverything({ calls, usage }: Scene): Iterable<Advice> {
     const unread = new Set(unreadProperties(known));
     if (unread.size < Math.max(MIN_UNREAD, MIN_SHARE * known.width)) continue;
     const wasted = ofKind.flatMap(({ event, change }) =>
-      change.byProperty.flatMap(([name, entries]) => (unread.has(name) ? { event, entries } : [])),
+      change.byProperty.flatMap(([name, entries]) => (unread.has(name) ? { event, name, entries } : [])),
     );
     const writes = sum(wasted, ({ entries }) => entries);
+    const names = [...new Set(wasted.map(({ name }) => name))];
     if (writes === 0) continue;
     const price = `: ${perMillion(billed({ classic: { writes } }))}`;
-    yield unindex(kind, [...unread], writes, price, stepsOf([...new Set(wasted.map(({ event }) => event))]));
+    yield unindex(kind, names, writes, price, stepsOf([...new Set(wasted.map(({ event }) => event))]));
   }
 }
 

@@ -11,6 +11,7 @@ export interface Scene {
   readonly calls: readonly CallEvent[];
   readonly fetches: readonly FetchEvent[];
   readonly blindReads: AppReport["blindReads"];
+  readonly counters: AppReport["counters"];
   /** What all the calls seen so far say about the indexes. */
   readonly usage: Usage;
 }

@@ -52,6 +52,7 @@ export class Watch implements Observer, FetchListener {
   readonly #fetches: { fetch: LiveFetch; site: Site | undefined }[] = [];
   readonly #hits: Hits[] = [];
   readonly #blindReads: AppReport["blindReads"][number][] = [];
+  readonly #counters: string[] = [];
   #latestHit: Hits | undefined;
   #sitesLeft = MAX_STEPS;
   #isOver = false;
@@ -103,6 +104,10 @@ export class Watch implements Observer, FetchListener {
     if (!this.#isOver && this.#blindReads.length < MAX_STEPS) this.#blindReads.push({ kind, start: now() });
   }
 
+  addsToCounter(kind: string): void {
+    if (!this.#isOver && !this.#counters.includes(kind)) this.#counters.push(kind);
+  }
+
   loaded(entities: readonly object[], fields: readonly FieldSummary[], call: Call): void {
     const watched = this.#calls.get(call);
     if (!watched || watched.fields || entities.length < MIN_PROJECTED_ENTITIES || fields.length < 2) return;
@@ -135,6 +140,7 @@ export class Watch implements Observer, FetchListener {
       })),
       cacheHits: this.#hits.map((hit) => ({ ...hit, site: describeSite(hit.site) })),
       blindReads: this.#blindReads,
+      counters: this.#counters,
     });
   }
 

@@ -1,7 +1,8 @@
 import type { Call } from "../../protocol/call.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
-import { NO_PATH, type Archive } from "../archive.js";
+import type { Archive } from "../archive.js";
 import { CountsByCall } from "../counts.js";
+import { NO_PATH } from "../path-sums.js";
 import type { RequestList, RequestSummary, RequestTrace } from "../report.js";
 import { heldRequests, idOf, viewsOf } from "./held.js";
 import { RequestView } from "./request.js";
