@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Entity, Weight } from "../../src/server/console/api.js";
 import { linkToEntity } from "../data/view.js";
 import { attempt } from "../lib/attempt.js";
-import { commit, type Partition, type Stored } from "../lib/datastore.js";
+import { commit, replace, type Partition, type Stored } from "../lib/datastore.js";
 import { counted, formatBytes } from "../lib/format.js";
 import { messageOf, post } from "../lib/http.js";
 import { navigate } from "../lib/location.js";
@@ -64,8 +64,8 @@ export function EntityForm({ id, edit, stored, partition }: Props): VNode {
     if (!canSave) return;
     setSaving(true);
     try {
-      const mutation = base ? { upsert: entity, baseVersion: base.version } : { insert: entity };
-      const result = (await commit(partition, [mutation])).mutationResults[0]!;
+      const saving = base ? replace(partition, entity, base.version) : commit(partition, [{ insert: entity }]);
+      const result = (await saving).mutationResults[0]!;
       if (result.conflictDetected) return toast("Nothing was saved.", "error");
       toast(base ? "Saved." : "Created.");
       // Typing may have gone on meanwhile.

@@ -11,7 +11,7 @@ export interface Stored {
   readonly updateTime?: string;
 }
 
-export type Mutation = ({ insert: Entity } | { upsert: Entity } | { delete: Key }) & {
+export type Mutation = ({ insert: Entity } | { delete: Key }) & {
   /** The mutation is skipped, and reported as a conflict, unless the entity still has this version. */
   baseVersion?: string;
 };
@@ -33,9 +33,15 @@ export async function lookup(
   return found?.[0] ?? null;
 }
 
-export async function commit({ projectId, databaseId }: Partition, mutations: readonly Mutation[]): Promise<Committed> {
-  const request = { databaseId, mode: "NON_TRANSACTIONAL", mutations };
-  const committed = await post<Committed>(path`v1/projects/${projectId}:commit`, request);
+export const commit = ({ projectId, databaseId }: Partition, mutations: readonly Mutation[]): Promise<Committed> =>
+  write(path`v1/projects/${projectId}:commit`, { databaseId, mode: "NON_TRANSACTIONAL", mutations });
+
+/** Reports a conflict, and writes nothing, unless the entity still has `baseVersion`. */
+export const replace = ({ projectId }: Partition, entity: Entity, baseVersion: string): Promise<Committed> =>
+  write(path`kindred/console/projects/${projectId}/save`, { entity, baseVersion });
+
+async function write(route: string, request: object): Promise<Committed> {
+  const committed = await post<Committed>(route, request);
   refresh();
   return committed;
 }

@@ -1,6 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fromJson, toBinary } from "@bufbuild/protobuf";
 import { describe, expect, test } from "vitest";
+import { toBuffer, toBytes } from "../../src/protocol/bytes.js";
+import { Datastore } from "../../src/protocol/generated/full/google/datastore/v1/datastore_pb.js";
 import { embedded, entity, from, idOf, key, range, refused, STORES, unindexed, upsert, value } from "../support/db.js";
 import { tempDir, tempFile } from "../support/files.js";
 import { asking, openRoutes } from "./support.js";
@@ -182,7 +185,33 @@ test("a scan compares unindexed values as an index would, and goes on from where
   expect(await scan("hidden", "missing", null)).toEqual(range(12).map((i) => (i + 1) * 100));
 });
 
+test.each(MODES)("a save keeps the bits of the NaNs that it leaves alone, in %s mode", async (mode) => {
+  const { db, ask } = await openRoutes({ mode });
+  const at = inPartition({ projectId: "demo" }, "A", 1);
+  const nan = { doubleValue: "NaN" };
+  const withN = (n) => entity(at, { n, alone: nan, list: [n, unindexed(nan)], box: embedded({ deep: [nan] }) });
+  const [usual, ofGo] = ["\0\0\0\0\0\0\xf8\x7f", "\x01\0\0\0\0\0\xf8\x7f"];
+  async function send(method, json, edit = (bytes) => bytes) {
+    const { input } = Datastore.method[method];
+    const body = toBuffer(edit(toBytes(toBinary(input, fromJson(input, JSON.parse(JSON.stringify(json)))))));
+    const init = { method: "POST", headers: { "content-type": "application/x-protobuf" }, body };
+    const response = await fetch(`http://${db.hostPort}/v1/projects/demo:${method}`, init);
+    return toBytes(new Uint8Array(await response.arrayBuffer()));
+  }
+  const commit = { mode: "NON_TRANSACTIONAL", mutations: [{ upsert: withN(1) }] };
+  await send("commit", commit, (bytes) => bytes.replaceAll(usual, ofGo));
+  const [{ version: baseVersion }] = (await db.call("lookup", { keys: [at] })).found;
+
+  await ask("projects/demo/save", { entity: withN(2), baseVersion });
+  const late = await ask("projects/demo/save", { entity: withN(3), baseVersion });
+  expect(late.mutationResults).toMatchObject([{ conflictDetected: true }]);
+  expect((await db.call("lookup", { keys: [at] })).found[0].entity.properties).toEqual(withN(2).properties);
+  expect((await send("lookup", { keys: [at] })).split(ofGo)).toHaveLength(4);
+});
+
 test.each([
+  ["projects/demo/save", { entity: entity(key("A", 1), {}) }, '"baseVersion" must be'],
+  ["projects/demo/save", { baseVersion: "1" }, /key/i],
   ["page", {}, "needs a query"],
   ["page", { request: asking(from("Item")), size: 501 }, '"size" must be'],
   ["page", { request: asking(from("Item")), size: 5, cursor: "AAAA" }, /cursor/i],

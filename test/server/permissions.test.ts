@@ -112,6 +112,7 @@ test("each request is open to the tokens that cover its project and what it does
       [`DELETE ${queues}/q`],
       ...[":purge", ":pause", ":setIamPolicy", "/tasks", "/tasks/t:run"].map((rest) => [`POST ${queues}/q${rest}`]),
       [`POST ${own}/queues/q:purge`],
+      [`POST ${own}/save`],
       [`POST ${own}/queues/q/tasks/t:delete`],
       [`DELETE /kindred/projects/${project}/indexes/i`],
       ["POST /kindred/ids:adopt", { project, database: "", ids: [] }],

@@ -14,7 +14,7 @@ const QUEUE = `${PROJECT}/queues/(?<queue>[^/:]+)`;
 const TASK = `${QUEUE}/tasks/(?<task>[^/:]+)`;
 
 export function consoleService(instance: Instance, options: SettledOptions): Service {
-  const { engine, tasks } = instance;
+  const { engine, datastore, tasks } = instance;
   const rules = rulesFor(options);
 
   const info: ServerInfo = { mode: rules.name, durable: engine.durable, project: options.project };
@@ -23,7 +23,7 @@ export function consoleService(instance: Instance, options: SettledOptions): Ser
     ownRoute(verb, `console/${path}`, async (body, request) => {
       const { call } = request;
       call.requestMetadata = { [BROWSE_HEADER]: "1" };
-      return (await import("./handlers.js")).HANDLERS[name]({ engine, tasks, rules, call }, request, body);
+      return (await import("./handlers.js")).HANDLERS[name]({ engine, datastore, tasks, rules, call }, request, body);
     });
 
   return {
@@ -50,6 +50,7 @@ export function consoleService(instance: Instance, options: SettledOptions): Ser
       api("POST", "count", "count"),
       api("POST", "scan", "scan"),
       api("POST", "weigh", "weigh"),
+      api("POST", `${PROJECT}/save`, "save"),
       api("GET", `${PROJECT}/indexes`, "indexTexts"),
       api("GET", `${PROJECT}/indexes/(?<id>[^/]+)/size`, "indexSize"),
       api("GET", `${PROJECT}/queues`, "listQueues"),

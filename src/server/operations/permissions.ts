@@ -170,6 +170,7 @@ export const RULES: ReadonlyMap<string, Rule> = new Map([
     ({ params }) => ({ project: params!.project!, writes: true }),
     [
       "DELETE /kindred/projects/{project}/indexes/{id}",
+      `POST ${CONSOLE}/projects/{project}/save`,
       `POST ${QUEUE}:{action}`,
       `POST ${QUEUE}/tasks/{task}:{action}`,
     ],
