@@ -87,7 +87,11 @@ function TaskFacts({ task }: { task: TaskDetail }): VNode {
           "Last status": lastFailure?.status,
         }}
       />
-      {lastFailure && <Note tone="warning">{failureOf(task)}</Note>}
+      {lastFailure && (
+        <Note tone="warning">
+          <p class="failure">{failureOf(task)}</p>
+        </Note>
+      )}
       {headers.length > 0 && (
         <>
           <h3>Headers</h3>

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 import type { Totals } from "../../src/trace/report.js";
-import { formatNumber } from "../lib/format.js";
+import { counted, formatNumber } from "../lib/format.js";
 import { linkWith, usePlace } from "../lib/location.js";
 import { Table } from "../ui/parts.js";
 import { formatDollars, formatOperations, usePriceTable } from "./prices.js";
 
 interface Props {
   readonly by: "path" | "call";
-  readonly rows: readonly (readonly [name: string, totals: Totals])[];
+  readonly rows: readonly (readonly [name: string, totals: Totals & { readonly requests?: number }])[];
 }
 
 /** Choosing a row narrows the other table, and the list of requests, to it. */
@@ -30,7 +30,10 @@ export function TotalsTable({ by, rows }: Props): VNode {
                 >
                   {name}
                 </a>
-                <small>{formatOperations(totals, table).replace("–", "free")}</small>
+                <small>
+                  {totals.requests ? `${counted(totals.requests, "request")} · ` : ""}
+                  {formatOperations(totals, table).replace("–", "free")}
+                </small>
               </th>
               <td class="figure">{formatNumber(totals.calls)}</td>
               <td class="figure">{formatDollars(totals.cost[table])}</td>

@@ -82,12 +82,14 @@ function NoTraces({ isRecording }: { isRecording: boolean }): VNode {
   );
 }
 
-function Summary({ since, totals, byPath, byCall, advice }: Overview): VNode {
+function Summary({ since, totals, byPath, byCall, advice: allAdvice }: Overview): VNode {
   const { params } = usePlace();
   const table = usePriceTable();
   const [adviceLimit, setAdviceLimit] = useState(ADVICE_AT_FIRST);
+  const chosenPath = params.get("path");
+  const advice = allAdvice.filter(({ path }) => chosenPath === null || path === chosenPath);
   const paths = byCall.find(({ name }) => name === params.get("call"))?.byPath ?? byPath;
-  const calls = byPath.find(({ path }) => path === params.get("path"))?.byCall ?? byCall;
+  const calls = byPath.find(({ path }) => path === chosenPath)?.byCall ?? byCall;
   return (
     <>
       <div class="card summary-card">

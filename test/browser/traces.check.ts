@@ -22,9 +22,12 @@ test("totals by path and by call lead to a request's timeline and advice", async
   ]);
   await page.goto("traces");
   await cellsOf(field("Totals by path")).toEqual([
-    ["POST /items100 writes", "1", "$0.00010", "73%"],
-    ["GET /items53 reads", "4", "$0.000037", "27%"],
+    ["POST /items1 request · 100 writes", "1", "$0.00010", "73%"],
+    ["GET /items1 request · 53 reads", "4", "$0.000037", "27%"],
   ]);
+  await see("by cursor, not by offset");
+  await link("POST /items", field("Totals by path")).click();
+  await field("Advice").waitFor({ state: "detached" });
   await link("GET /items", field("Totals by path")).click();
   await cellsOf(field("Totals by call")).toEqual([
     ["RunQuery50 reads", "1", "$0.000035", "94%"],
