@@ -12,7 +12,6 @@ export const STORES = ["memory", "disk"] as const;
 export type Store = (typeof STORES)[number];
 
 export const KINDRED = fileURLToPath(new URL("../../dist/kindred.js", import.meta.url));
-const ECHO = fileURLToPath(new URL("echo.ts", import.meta.url));
 const READY = /DATASTORE_EMULATOR_HOST=(\S+)\n.*Dev App Server is now running/;
 const START_SECONDS = 60;
 
@@ -92,13 +91,17 @@ export function borrowed(hostPort: string, pid: number | undefined): Contender {
   return { name: hostPort, origin: "borrowed", start };
 }
 
-/** The least that a gRPC server on node:http2 can do. */
-export function echo(replyBytes: number, { dir }: Launching): Contender {
+/** A TypeScript program that prints its address on a line. */
+export function script(name: string, file: URL, args: readonly string[], { dir }: Launching): Contender {
   const spawn = (): Child =>
-    new Child(process.execPath, ["--import", import.meta.resolve("tsx"), ECHO, String(replyBytes)]);
+    new Child(process.execPath, ["--import", import.meta.resolve("tsx"), fileURLToPath(file), ...args]);
   const address = async (child: Child): Promise<string> => (await child.printed(/^(127\S+)\n/m))[1]!;
-  return { name: "echo", origin: "command", start: () => launch("echo", dir, spawn, address) };
+  return { name, origin: "command", start: () => launch(name, dir, spawn, address) };
 }
+
+/** The least that a gRPC server on node:http2 can do. */
+export const echo = (replyBytes: number, launching: Launching): Contender =>
+  script("echo", new URL("echo.ts", import.meta.url), [String(replyBytes)], launching);
 
 async function freePort(): Promise<number> {
   const listener = createServer().listen(0, "127.0.0.1");

@@ -1,12 +1,14 @@
 // The console's first views must not slow down as the data grows.
 import type { Names, Page } from "../../src/server/console/api.js";
+import type { Client } from "../client/client.js";
 import { Refusal } from "../failure.js";
 import type { Entrant } from "../load/compare.js";
-import { putItems } from "../load/data.js";
+import { commitAll, putItems, upsert } from "../load/data.js";
 import { sharing, type Operation } from "../load/workload.js";
 import { Dataset } from "../model/dataset.js";
 import { expectSame } from "../model/expect.js";
-import { KIND, PARTITION } from "../model/item.js";
+import { entityWith, integerValue, keyOf, KIND, PARTITION } from "../model/item.js";
+import { times } from "../model/random.js";
 import { kindred } from "../servers/contenders.js";
 import { withServers, type Server } from "../servers/server.js";
 import { consoleViews, PAGE_SIZE, type ViewRequest } from "./console-views.js";
@@ -33,6 +35,13 @@ function opening({ hostPort }: Server, requests: readonly ViewRequest[]): Operat
   };
 }
 
+/** The first `whole` entities, which hold the first page, are items. The rest have one property, and so load quickly. */
+async function load(client: Client, whole: number, size: number): Promise<void> {
+  await putItems(client, new Dataset(whole).items);
+  const ids = times(Math.max(size - whole, 0), (i) => whole + i + 1);
+  await commitAll(client, ids, (id) => upsert(entityWith(keyOf(id), { stock: integerValue(id) })));
+}
+
 export const consoleTarget: Target = async function* (settings) {
   const sizes = [settings.largeEntities, settings.entities[0]!] as const;
   const [atLarge, atSmall] = sizes.map((size) => `at ${size.toLocaleString("en")}`) as [string, string];
@@ -40,7 +49,7 @@ export const consoleTarget: Target = async function* (settings) {
     yield* await withServers(settings.transport, async (start) => {
       const loaded = async (size: number): Promise<Server> => {
         const server = await start(kindred(store, settings));
-        await putItems(server.client, new Dataset(size).items);
+        await load(server.client, sizes[1], size);
         return server;
       };
       const [large, small] = [await loaded(sizes[0]), await loaded(sizes[1])];

@@ -8,10 +8,12 @@ import { indexRows } from "./index-rows.js";
 import { resident, scale } from "./large.js";
 import { level } from "./level.js";
 import { lookup } from "./lookup.js";
+import { middleware } from "./middleware.js";
 import { models, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
 import { stores } from "./stores.js";
 import { tasks } from "./tasks.js";
+import { traceViews } from "./trace-views.js";
 import { tracing } from "./tracing.js";
 import { formats, transfer } from "./transfer.js";
 
@@ -35,6 +37,8 @@ export const TARGETS = {
   "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
   tasks: { run: tasks, summary: "dispatch of --entities tasks, beside single commits, and with many waiting or done" },
   tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
+  middleware: { run: middleware, summary: "CPU of a request through each middleware, beside a bare db.run" },
+  "trace-views": { run: traceViews, summary: "the traces' JSON API on a full ring" },
   console: {
     run: consoleTarget,
     summary: "the list of kinds and the first page at --large-entities, beside --entities",
