@@ -64,16 +64,16 @@ async function* entitiesOf(reader: Reader, database: Database, request: Snapshot
 async function* wholePartition(reader: Reader, partition: Partition): AsyncGenerator<EntitiesPage> {
   for (let from = ""; ;) {
     const rows = await reader.scan(entityTable(partition), { from, to: LAST }, PAGE_ROWS, { maxBytes: PAGE_BYTES });
-    // A store need not heed `maxBytes`.
-    let bytes = 0;
-    const taken = rows.filter(({ value }) => (bytes += value.length) - value.length <= PAGE_BYTES);
-    if (taken.length === 0) return;
-    yield pageOf(
-      partition,
-      undefined,
-      taken.map(({ value }) => value),
-    );
-    from = taken.at(-1)!.key + NEXT;
+    if (rows.length === 0) return;
+    // A store need not heed `maxBytes`, so the rows may make several pages.
+    let [records, bytes] = [[] as Bytes[], 0];
+    for (const row of rows) {
+      records.push(row.value);
+      if ((bytes += row.value.length) < PAGE_BYTES && row !== rows.at(-1)) continue;
+      yield pageOf(partition, undefined, records);
+      [records, bytes] = [[], 0];
+    }
+    from = rows.at(-1)!.key + NEXT;
   }
 }
 
