@@ -14,7 +14,8 @@ function useAsTemporary(folder) {
 
 test("a repeat is found however long ago its key was moved to disk, and nothing is left there", async () => {
   const folder = useAsTemporary(tempDir());
-  const key = fc.string({ unit: fc.constantFrom("\0", "a", "\xc3", "\xa9", "\xe9"), minLength: 1, maxLength: 3 });
+  const unit = fc.constantFrom("\0", "a", "\xc3\xa9", "\xe9", "\xe9".repeat(500));
+  const key = fc.string({ unit, minLength: 1, maxLength: 3 });
   const runs = fc.sample(fc.array(key, { minLength: 1 }), { seed: 1, numRuns: 60 });
   const [seen, model] = [new SeenKeys(500), new Set()];
   let usedDisk = false;

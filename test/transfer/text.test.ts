@@ -141,6 +141,7 @@ describe("JSON Lines", () => {
   test.each([
     [`${line(1, 1)}\n\n{"key":`, /line 3: The line is not one whole JSON object.* Imported 1 entity, up to .*line 1\./],
     [`[\n${line(1, 1)}\n]`, "line 1: This begins a JSON array"],
+    ['{"id":1, "x": [NaN]}', "JSON has no NaN"],
     ['{"id":1}', "name their --kind and their --key"],
     ["{}", "The entity has no key"],
     [line(undefined, 1), "must not be incomplete"],

@@ -46,7 +46,8 @@ export class Move {
   /** `ids` are the numeric ids in all its keys that now point into the target, ancestors' too. */
   apply(entity: Entity): Entity & { readonly ids: readonly number[] } {
     this.#ids = [];
-    return { ...this.#entity(entity), ids: this.#ids };
+    const { key, properties } = this.#entity(entity);
+    return { key, properties, ids: this.#ids };
   }
 
   #entity({ key, properties }: Entity): Entity {

@@ -19,6 +19,8 @@ import type { CellType } from "./cell-types.js";
 import { booleanValue, CELL_READERS, stringValue } from "./cells.js";
 import { SeenKeys } from "./seen-keys.js";
 
+/** Python writes these into JSON unless it is told not to. */
+const NOT_FINITE = /[:,[]\s*(NaN|-?Infinity)\s*[,\]}]/;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export interface RowOptions {
@@ -41,7 +43,11 @@ export function parseExactly(text: string): unknown {
   try {
     return parse(text);
   } catch (error) {
-    throw error instanceof RangeError ? new Error("it is nested too deep") : error;
+    if (error instanceof RangeError) throw new Error("it is nested too deep", { cause: error });
+    const word = NOT_FINITE.exec(text)?.[1];
+    throw word
+      ? new Error(`${messageOf(error)}. JSON has no ${word}: write null, or "${word}" with the --type double`)
+      : error;
   }
 }
 

@@ -3,26 +3,28 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ClassicLevel } from "classic-level";
-import { detach, type Bytes } from "../../protocol/bytes.js";
+import { detach, toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { messageOf, StatusError } from "../../protocol/status.js";
 
 const MAX_HELD_BYTES = 16 * 1024 * 1024;
 /** What a key is taken to weigh in memory besides its content. */
 const OVERHEAD_BYTES = 64;
 /** LevelDB maps each open file into memory. */
-const LEVEL_OPTIONS = { maxOpenFiles: 74 };
+const LEVEL_OPTIONS = { maxOpenFiles: 74, keyEncoding: "buffer" };
+/** classic-level leaks memory on an empty value. */
+const PRESENT = "=";
 
 export class SeenKeys {
   readonly #held = new Set<Bytes>();
   #heldBytes = 0;
   #folder: string | undefined;
-  #moved: ClassicLevel | undefined;
+  #moved: ClassicLevel<Buffer> | undefined;
 
   constructor(private readonly maxHeldBytes = MAX_HELD_BYTES) {}
 
   /** Gives whether the key is new. */
   add(key: Bytes): boolean {
-    if (this.#held.has(key) || this.#moved?.getSync(key) !== undefined) return false;
+    if (this.#held.has(key) || this.#moved?.getSync(toBuffer(key)) !== undefined) return false;
     this.#held.add(detach(key));
     this.#heldBytes += key.length + OVERHEAD_BYTES;
     return true;
@@ -46,7 +48,7 @@ export class SeenKeys {
     this.#moved ??= new (await import("classic-level")).ClassicLevel(this.#folder, LEVEL_OPTIONS);
     await this.#moved.open();
     const batch = this.#moved.batch();
-    for (const key of this.#held) batch.put(key, "");
+    for (const key of this.#held) batch.put(toBuffer(key), PRESENT);
     await batch.write();
     this.#held.clear();
     this.#heldBytes = 0;
