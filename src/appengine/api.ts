@@ -78,9 +78,10 @@ export class AppEngineApi {
       if (error instanceof StatusError) return failure("applicationError", service.codeOf(error), error.message);
       throw error;
     } finally {
-      if (span.count !== undefined) {
-        const name = nameOf(envelope);
-        this.foundations.recorder.addServiceCall(call, { ...span, name, startMicros, error: refusal });
+      const { count, found, transaction } = span;
+      if (count !== undefined) {
+        const noted = { name: nameOf(envelope), startMicros, count, found, transaction, error: refusal };
+        this.foundations.recorder.addServiceCall(call, noted);
       }
     }
   }

@@ -21,6 +21,19 @@ async function startCache(options = {}) {
   return { ...api, set, get };
 }
 
+test("a peek shows an item's flags and times, and one that is locked", async () => {
+  const { cache, set } = await startCache();
+  const peek = async () => (await cache("Get", { key: [key], forPeek: true })).item[0];
+  await set("a", { flags: 2 ** 32 - 2, expiration: 4e9 });
+  expect(await peek()).toMatchObject({
+    flags: 2 ** 32 - 2,
+    isDeleteLocked: false,
+    timestamps: { expires: 4_000_000_000n },
+  });
+  await cache("Delete", { item: [{ key, lock: 4.1e9 }] });
+  expect(await peek()).toMatchObject({ isDeleteLocked: true, timestamps: { deleteLock: 4_100_000_000n } });
+});
+
 test("add, replace and compare-and-swap look at what is there", async () => {
   const { cache, set, get } = await startCache();
   expect(await set("a", { policy: Policy.REPLACE })).toBe(Storing.NOT_STORED);

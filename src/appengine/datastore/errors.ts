@@ -10,7 +10,8 @@ const CODES: Partial<Record<Status, ErrorCode>> = {
   CANCELLED: ErrorCode.TIMEOUT,
   DEADLINE_EXCEEDED: ErrorCode.TIMEOUT,
   UNAVAILABLE: ErrorCode.TIMEOUT,
-  PERMISSION_DENIED: ErrorCode.PERMISSION_DENIED,
+  // As App Engine answers an app that asks for another's data. The libraries have no exception for the code of this name.
+  PERMISSION_DENIED: ErrorCode.BAD_REQUEST,
   RESOURCE_EXHAUSTED: ErrorCode.RESOURCE_EXHAUSTED,
 };
 

@@ -32,13 +32,9 @@ export function expiryOf(seconds: number, now: number): number {
 /** Nothing for an empty slot, or an item that has expired. */
 export function readItem(slot: Bytes | null, now: number): Item | undefined {
   if (slot === null || slot.length < HEADER_BYTES) return undefined;
-  const [flags, version, stored, expires] = [1, 9, 17, 25].map((at) => decodeInteger(slot, at)) as [
-    number,
-    number,
-    number,
-    number,
-  ];
+  const expires = decodeInteger(slot, 25);
   if (expires !== 0 && expires <= now) return undefined;
+  const [flags, version, stored] = [decodeInteger(slot, 1), decodeInteger(slot, 9), decodeInteger(slot, 17)];
   return { value: slot.slice(HEADER_BYTES), flags, version, stored, expires, locked: slot[0] === "L" };
 }
 

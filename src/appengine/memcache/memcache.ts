@@ -3,7 +3,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Area } from "../../cache/cache.js";
 import { Updater } from "../../cache/updater.js";
 import { encodeText } from "../../data/ordering.js";
-import { encodeUtf8, toBuffer, toBytes, type Bytes } from "../../protocol/bytes.js";
+import { encodeUtf8, toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Clock } from "../../protocol/clock.js";
 import {
   DeleteResponse_Status as Deletion,
@@ -12,13 +12,13 @@ import {
   SetResponse_Status as Storing,
   type DeleteRequest,
   type GetRequest,
-  type GetResponse_ItemSchema,
   type IncrementRequest,
   type SetRequest,
   type SetRequest_Item,
   type StatsResponse_StatsSchema,
 } from "../../protocol/generated/own/appengine/memcache_pb.js";
 import { given } from "../method.js";
+import { hitField } from "./hit.js";
 import { expiryOf, HEADER_BYTES, newVersion, readItem, slotOf, type Item } from "./item.js";
 
 /** For a key and its value together. */
@@ -30,7 +30,6 @@ const KEYS_PER_FETCH = 256;
 const COUNTER = /^\s*\+?\d{1,20}\s*$/;
 const WRAP = 2n ** 64n;
 
-type Hit = MessageInitShape<typeof GetResponse_ItemSchema>;
 /** The answer, and what becomes of the item: another, null for none, or nothing if it stays. */
 type Decision<Answer> = readonly [Answer, (Item | null)?];
 
@@ -45,9 +44,11 @@ export class Memcache {
     this.#updater = new Updater(area);
   }
 
-  async get({ key, namespace, forCas, forPeek }: GetRequest): Promise<Hit[]> {
+  /** Gives a field of the response for each item that is found. */
+  async get(request: GetRequest): Promise<Bytes[]> {
+    const { key, namespace, forPeek } = request;
     const keys = [...new Set(key.map(toBytes))];
-    const hits: Hit[] = [];
+    const hits: Bytes[] = [];
     let bytes = 0;
     for (let from = 0; from < keys.length && bytes < MAX_RESPONSE_BYTES; from += KEYS_PER_FETCH) {
       const some = keys.slice(from, from + KEYS_PER_FETCH);
@@ -57,14 +58,7 @@ export class Memcache {
         const item = readItem(slots[i] as Bytes | null, now);
         if (!item || (item.locked && !forPeek) || bytes >= MAX_RESPONSE_BYTES) return;
         bytes += key.length + item.value.length;
-        const casId = forCas ? BigInt(item.version) : undefined;
-        hits.push({
-          key: toBuffer(key),
-          value: toBuffer(item.value),
-          flags: item.flags,
-          casId,
-          ...(forPeek && peek(item)),
-        });
+        hits.push(hitField(key, item, request));
       });
     }
     this.#counts.hits += hits.length;
@@ -164,13 +158,4 @@ function store(entry: SetRequest_Item, old: Item | undefined, now: number): Deci
   if (policy === Policy.ADD ? old : policy !== Policy.SET && (!old || old.locked)) return [Storing.NOT_STORED];
   if (policy === Policy.CAS && casId !== BigInt(old!.version)) return [Storing.EXISTS];
   return [Storing.STORED, itemOf(entry, now)];
-}
-
-/** Reads leave no mark on an item, so its last access is its last write. */
-function peek({ stored, expires, locked }: Item): Hit {
-  const seconds = (micros: number): bigint | undefined => (micros === 0 ? undefined : BigInt(Math.floor(micros / 1e6)));
-  return {
-    isDeleteLocked: locked,
-    timestamps: { lastAccess: seconds(stored), expires: seconds(expires), deleteLock: seconds(locked ? expires : 0) },
-  };
 }

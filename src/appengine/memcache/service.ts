@@ -6,7 +6,6 @@ import {
   DeleteResponseSchema,
   ErrorCode,
   GetRequestSchema,
-  GetResponseSchema,
   IncrementRequestSchema,
   IncrementResponse_Status as Status,
   IncrementResponseSchema,
@@ -23,9 +22,9 @@ export function memcacheService(cacheOf: (project: string) => Memcache): ApiServ
     methods: {
       Get: method(GetRequestSchema, async (request, { project, span }) => {
         span.count = request.key.length;
-        const item = await cacheOf(project).get(request);
-        span.found = item.length;
-        return encode(GetResponseSchema, { item });
+        const hits = await cacheOf(project).get(request);
+        span.found = hits.length;
+        return hits.join("");
       }),
       Set: method(SetRequestSchema, async (request, { project, span }) => {
         span.count = request.item.length;
