@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../test/cli/support.ts";
+import { tempFile } from "../../test/support/files.ts";
 import { launchKindred } from "../../test/support/process.ts";
 import { CACHE, go, prepare, python } from "../toolchains.js";
 
@@ -57,6 +58,15 @@ test.for(["current", "classic"])("App Engine's Python library works in %s mode",
 
 test("random operations give what App Engine's stubs give", () =>
   pytest("test_differential.py", ["--mode=classic", "--auto-id-policy=sequential"]));
+
+test("a read-only token reads through ndb, and each write is refused as its library documents", async () => {
+  const flags = [`--token-file=${tempFile("writer\nreader read-only\n")}`];
+  const program = exec(flags, [PYTHON, join(HERE, "read_only.py")], {
+    cwd: python.folder,
+    env: { KINDRED_TOKEN: "reader" },
+  });
+  expect(await outputOf(program)).toContain("BadRequestError kept 1 False PermissionDeniedError\n");
+});
 
 test("App Engine's Go library puts, queries and adds a task in a transaction", async () => {
   prepare(go);

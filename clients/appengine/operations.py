@@ -24,12 +24,34 @@ class B(ndb.Expando):
     pass
 
 
+class Leaf(ndb.Model):
+    n = ndb.IntegerProperty()
+    note = ndb.TextProperty()
+
+
+class Branch(ndb.Model):
+    name = ndb.StringProperty()
+    leaf = ndb.StructuredProperty(Leaf)
+
+
+class Tree(ndb.Model):
+    trunk = ndb.StructuredProperty(Branch)
+    branches = ndb.StructuredProperty(Branch, repeated=True)
+    roots = ndb.LocalStructuredProperty(Branch, repeated=True, compressed=True)
+    seed = ndb.LocalStructuredProperty(Leaf, keep_keys=True)
+    rings = ndb.IntegerProperty(repeated=True, write_empty_list=True)
+
+
 def plain(value):
     """What can be compared between runs, with the type of each value."""
     if isinstance(value, ndb.Model):
         return plain([value.key, value.to_dict()])
     if isinstance(value, datastore.Entity):
         return plain([value.key(), dict(value), sorted(value.unindexed_properties())])
+    if isinstance(value, datastore_types.EmbeddedEntity):
+        # Kindred keeps the entity, not its bytes, which may come back in another order.
+        inner = datastore.Entity.FromPb(bytes(value))
+        return ["embedded", inner.key().id_or_name(), plain(dict(inner)), sorted(inner.unindexed_properties())]
     if isinstance(value, dict):
         return sorted((name, plain(inner)) for name, inner in value.items())
     if isinstance(value, list | tuple):
@@ -49,12 +71,16 @@ class Operations:
         weights = {
             self.put: 8,
             self.put_typed: 1,
+            self.put_tree: 2,
+            self.put_embedded: 1,
+            self.query_trees: 3,
             self.get: 3,
             self.delete: 1,
             self.allocate: 1,
             self.namespace: 0.3,
             self.query: 10,
             self.pages: 4,
+            self.between_cursors: 2,
             self.gql: 1,
             self.kindless: 1,
             self.metadata: 1,
@@ -103,6 +129,51 @@ class Operations:
         entity.update({name: self.pick(values) for name in "abc"})
         entity["d"] = self.some(lambda: self.pick(values), 3)
         return ("put_typed", plain(dict(entity))), lambda: datastore.Get(datastore.Put(entity))
+
+    def leaf(self, **place):
+        return self.pick([None, Leaf(**place), Leaf(**place, n=self.random.randint(0, 2), note="é")])
+
+    def branch(self):
+        return Branch(name=self.pick([None, "a", "b"]), leaf=self.leaf())
+
+    def put_tree(self):
+        """Structures of every sort, with lists that are often empty."""
+        tree = Tree(id=self.random.randint(1, 6), trunk=self.pick([None, self.branch()]), seed=self.leaf(id="seed"))
+        tree.branches, tree.roots = self.some(self.branch, 4)[1:], self.some(self.branch, 2)[1:]
+        tree.rings = self.some(lambda: self.random.randint(0, 2), 3)[1:]
+        return ("put_tree", plain(tree)), lambda: tree.put().get(use_memcache=False)
+
+    def embedded(self, depth):
+        entity = datastore.Entity("E", name=self.pick([None, "e"]), unindexed_properties=["b"])
+        for name in self.random.sample("abc", self.random.randint(0, 3)):
+            # An empty list cannot be unindexed in Datastore v1, and so not in Kindred.
+            values = [self.stored, lambda: self.some(self.stored, 2)] + [list] * (name != "b")
+            if depth > 0:
+                values += [lambda: datastore_types.EmbeddedEntity(self.embedded(depth - 1).ToPb())] * 2
+            entity[name] = self.pick(values)()
+        return entity
+
+    def put_embedded(self):
+        entity = self.embedded(2)
+        return ("put_embedded", plain(dict(entity))), lambda: datastore.Get(datastore.Put(entity))
+
+    def query_trees(self):
+        n = self.random.randint(0, 2)
+        rings = ndb.GenericProperty("rings")
+        query = self.pick(
+            [
+                Tree.query(Tree.trunk.leaf.n == n),
+                Tree.query(Tree.branches.leaf.n >= n),
+                Tree.query(Tree.branches == Branch(name="a"), Tree.branches.leaf.n == n),
+                Tree.query(Tree.trunk == None),
+                Tree.query(projection=[Tree.branches.name]),
+                Tree.query(rings == None),
+                Tree.query(rings < n),
+                Tree.query().order(self.pick([rings, -rings])),
+                Tree.query(projection=["rings"]),
+            ]
+        )
+        return ("query_trees", query), query.fetch
 
     def get(self):
         keys, cached = self.some(self.key, 5), self.chance(0.5)
@@ -186,6 +257,25 @@ class Operations:
             return seen
 
         return ("pages", query, size, offset), run
+
+    def between_cursors(self):
+        """The cursors may be equal or out of order, and the data may change after they are made."""
+        base, _, order = self.question(SCALARS)
+        query, change = ordered(base, order), self.pick([self.put, self.delete])()
+        offsets, in_transaction = [self.random.randint(1, 5) for _ in "ab"], self.chance(0.5)
+        options = {"limit": self.pick([None, 1, 3]), "offset": self.pick([0, 0, 2]), "batch_size": self.pick([1, 100])}
+
+        def run():
+            start, end = (query.fetch_page(size)[1] for size in offsets)
+            change[1]()
+
+            def read():
+                found = [query.fetch(start_cursor=cursor, end_cursor=end, **options) for cursor in (None, start)]
+                return found, query.count(end_cursor=end), query.fetch_page(2, start_cursor=start, end_cursor=end)[::2]
+
+            return ndb.transaction(read) if in_transaction and query.ancestor else read()
+
+        return ("between_cursors", query, offsets, change[0], options), run
 
     def gql(self):
         where = self.pick(["x = 1", "x > 0 ORDER BY x DESC", "list IN (0, 2)", "y != 2", "ANCESTOR IS KEY('A', 9001)"])
