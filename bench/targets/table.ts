@@ -1,4 +1,4 @@
-import { appengine, appenginePython } from "./appengine.js";
+import { appengine, appengineGo, appenginePython } from "./appengine.js";
 import { consoleTarget } from "./console.js";
 import { contention } from "./contention.js";
 import { fairness } from "./fairness.js";
@@ -43,8 +43,9 @@ export const TARGETS = {
     run: consoleTarget,
     summary: "the list of kinds and the first page at --large-entities, beside --entities",
   },
-  appengine: { run: appengine, summary: "a get, a query and a put through App Engine's API, beside HTTP+protobuf" },
+  appengine: { run: appengine, summary: "entities, memcache and tasks through App Engine's API, beside HTTP+protobuf" },
   "appengine-python": { run: appenginePython, summary: "an ndb query, beside Google's Python stub", onlyIfNamed: true },
+  "appengine-go": { run: appengineGo, summary: "App Engine's Go library, beside the Cloud client", onlyIfNamed: true },
   transfer: {
     run: transfer,
     summary: "import and export of 1 kB for each of --large-entities, beside batched commits",
