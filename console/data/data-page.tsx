@@ -42,7 +42,7 @@ export function DataPage(): VNode {
           <FirstKind partition={partition} />
         )}
       </div>
-      {entity !== undefined && <EntityPanel key={entity} partition={partition} kind={kind} keyText={entity} />}{" "}
+      {entity !== undefined && <EntityPanel key={entity} partition={partition} kind={kind} keyText={entity} />}
     </main>
   );
 }
@@ -64,7 +64,6 @@ function FirstKind({ partition }: { partition: Partition }): VNode {
           <p>This namespace is empty. Choose another project, database or namespace, or put something in this one.</p>
           <Elsewhere partition={partition} />
           <div class="row">
-            {" "}
             <Button icon={Plus} tone="primary" onClick={createEntity}>
               New entity
             </Button>
