@@ -10,7 +10,7 @@ import type { Bytes } from "../protocol/bytes.js";
 import { type Clock, wallMicros } from "../protocol/clock.js";
 import { messageOf, SetupError, UnsentError } from "../protocol/status.js";
 import type { Outcome, Slots, Write } from "./cache.js";
-import { ENTITY_PREFIX, prefixed } from "./keys.js";
+import { ENTITY_PREFIX, prefixed, WRITE_LOCKED } from "./keys.js";
 import { isLock, LOCK_SECONDS, newReadLock, newWriterToken, withoutWriter, withWriter } from "./slot.js";
 import { type Change, Updater } from "./updater.js";
 
@@ -131,7 +131,7 @@ export class EntityCache {
       return rest === value ? undefined : { value: rest, ttlSeconds: LOCK_SECONDS };
     };
     try {
-      await this.#watch(this.#updater.update(keys, removeToken));
+      await this.#watch(this.#updater.update(keys, removeToken, WRITE_LOCKED + token));
     } catch {
       if (performance.now() < until) {
         setTimeout(() => void this.#unlock(keys, token, until, done), RETRY_MS).unref();

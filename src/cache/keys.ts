@@ -16,6 +16,9 @@ export function areaPrefix(name: string): Bytes {
 export function prefixed(slots: Slots, prefix: Bytes): Slots {
   return {
     get: (keys) => slots.get(keys.map((key) => prefix + key)),
-    write: (writes) => slots.write(writes.map((write) => ({ ...write, key: prefix + write.key }))),
+    write: (writes) =>
+      slots.write(
+        writes.map(({ key, value, ttlSeconds, expected }) => ({ key: prefix + key, value, ttlSeconds, expected })),
+      ),
   };
 }

@@ -20,6 +20,8 @@ export class MemcachedSession implements Session {
   readonly ready: Promise<unknown>;
   readonly #client: MemcacheClient;
   #socket: Socket | undefined;
+  /** The commands of one turn go out in one write. */
+  #unsent: Bytes = "";
 
   constructor(
     Client: typeof MemcacheClient,
@@ -84,12 +86,14 @@ export class MemcachedSession implements Session {
       this.#socket ??= socket!.unref().on("close", () => this.lost("it closed the connection"));
       // The client reconnects by itself, and a memcached that has restarted gives out the same compare-and-swap ids again.
       if (socket !== this.#socket) throw new Error("it closed the connection");
-      if (socket.writableCorked === 0) {
-        socket.cork();
-        process.nextTick(() => socket.uncork());
-      }
-      socket.write(`${command}\r\n`, "latin1");
+      if (this.#unsent === "") process.nextTick(() => this.#flush());
+      this.#unsent += `${command}\r\n`;
     });
+  }
+
+  #flush(): void {
+    if (!this.#socket!.destroyed) this.#socket!.write(this.#unsent, "latin1");
+    this.#unsent = "";
   }
 }
 

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { type Bytes, toBuffer, toBytes } from "../protocol/bytes.js";
+import { type Bytes, detach } from "../protocol/bytes.js";
 import { type Clock, wallMicros } from "../protocol/clock.js";
 import type { Area, Cache, Outcome, Write } from "./cache.js";
 import { areaPrefix, prefixed } from "./keys.js";
@@ -75,13 +75,8 @@ export class MemoryCache implements Cache {
     else {
       const size = ENTRY_BYTES + key.length + value.length;
       if (size > this.maxBytes) return "too large";
-      this.#entries.set(copy(key), { value: copy(value), expiry: now + ttlSeconds * 1e6 }, { size });
+      this.#entries.set(detach(key), { value: detach(value), expiry: now + ttlSeconds * 1e6 }, { size });
     }
     return "done";
   }
-}
-
-/** A slice of a string keeps the whole alive, and here the whole is a reply of up to megabytes. */
-function copy(bytes: Bytes): Bytes {
-  return toBytes(toBuffer(bytes));
 }

@@ -36,12 +36,12 @@ export class RedisSession implements Session {
   }
 
   async get(keys: readonly Bytes[]): Promise<(Bytes | null)[]> {
-    const values = await this.#send<(Buffer | null)[]>("MGET", ...keys.map(toBuffer));
+    const values = await this.#send<(Buffer | null)[]>("MGET", ...keys.map(argumentOf));
     return values.map((value) => value && toBytes(value));
   }
 
   async write(writes: readonly Write[]): Promise<Outcome[]> {
-    const keys = writes.map(({ key }) => toBuffer(key));
+    const keys = writes.map(({ key }) => argumentOf(key));
     const values = writes.flatMap(({ expected, value, ttlSeconds }) => [
       expected === undefined ? "*" : marked(expected),
       marked(value),
@@ -79,5 +79,10 @@ function serverNameOf({ protocol, hostname }: URL): { tls: true; servername: str
 }
 
 function marked(value: Bytes | null): string | Buffer {
-  return value === null ? "-" : toBuffer(`=${value}`);
+  return value === null ? "-" : argumentOf(`=${value}`);
+}
+
+/** The client joins strings, which it sends as UTF-8, but makes two writes to the socket for each Buffer. */
+function argumentOf(bytes: Bytes): string | Buffer {
+  return /[^\0-\x7f]/.test(bytes) ? toBuffer(bytes) : bytes;
 }

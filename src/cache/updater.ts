@@ -10,6 +10,8 @@ export type Change = (value: Bytes | null, key: Bytes) => Pick<Write, "value" | 
 
 interface Batch {
   readonly changes: Map<Bytes, Change[]>;
+  /** What some of the slots probably hold. */
+  readonly guesses: Map<Bytes, Bytes>;
   readonly done: Promise<void>;
 }
 
@@ -23,36 +25,47 @@ export class Updater {
 
   constructor(private readonly slots: Slots) {}
 
-  /** Rejects with UNAVAILABLE if any slot of the batch could not be changed. Some may have been. */
-  update(keys: readonly Bytes[], change: Change): Promise<void> {
-    const { changes, done } = (this.#next ??= this.#newBatch());
+  /**
+   * Rejects with UNAVAILABLE if any slot of the batch could not be changed. Some may have been.
+   * @param guess What the slots probably hold, which saves the get if it is right. `change` must change that value.
+   */
+  update(keys: readonly Bytes[], change: Change, guess?: Bytes): Promise<void> {
+    const { changes, guesses, done } = (this.#next ??= this.#newBatch());
     for (const key of keys) {
       const earlier = changes.get(key);
       if (earlier) earlier.push(change);
       else changes.set(key, [change]);
+      if (guess !== undefined && !earlier) guesses.set(key, guess);
+      else guesses.delete(key);
     }
     return done;
   }
 
   #newBatch(): Batch {
     const changes = new Map<Bytes, Change[]>();
+    const guesses = new Map<Bytes, Bytes>();
     // A failure passes on to the batch that waits, so that no caller sits through two timeouts.
     const done: Promise<void> = Promise.resolve(this.#running)
       .finally(() => {
         this.#next = undefined;
         this.#running = done;
       })
-      .then(() => this.#apply(changes))
+      .then(() => this.#apply(changes, guesses))
       .finally(() => (this.#running = undefined));
-    return { changes, done };
+    return { changes, guesses, done };
   }
 
-  async #apply(changes: Map<Bytes, Change[]>): Promise<void> {
+  async #apply(changes: Batch["changes"], guesses: Batch["guesses"]): Promise<void> {
     let keys = [...changes.keys()];
     for (let round = 0; keys.length > 0; round++) {
       if (round === MAX_ROUNDS) throw new StatusError("UNAVAILABLE", "A slot of the cache keeps changing.");
-      const values = await this.slots.get(keys);
-      const writes = keys.flatMap((key, i) => combine(key, values[i] as Bytes | null, changes.get(key)!) ?? []);
+      const unknown = keys.filter((key) => !guesses.has(key));
+      const values = unknown.length > 0 ? await this.slots.get(unknown) : [];
+      let next = 0;
+      const writes = keys
+        .map((key) => combine(key, guesses.get(key) ?? (values[next++] as Bytes | null), changes.get(key)!))
+        .filter((write) => write !== undefined);
+      guesses.clear();
       const outcomes = await this.slots.write(writes);
       if (outcomes.includes("too large")) throw new StatusError("UNAVAILABLE", "The cache has no room for a value.");
       keys = writes.filter((_, i) => outcomes[i] === "differs").map(({ key }) => key);

@@ -56,6 +56,22 @@ describe.each(CACHE_KINDS)("%s", (kind) => {
     }
   });
 
+  test("a get of many entities, some of them cached, gives each its own", async () => {
+    const { one, two, direct } = await setUp(kind);
+    const ids = Array.from({ length: 300 }, (_, i) => `é${i}`);
+    const putAll = ({ db }, base) => db.run(() => Account.putMany(ids.map((id, i) => ({ id, version: base + i }))));
+    const versions = ({ db }, some = ids) => db.run(async () => (await Account.getMany(some)).map((a) => a.version));
+    await putAll(one, 0);
+    await versions(
+      one,
+      ids.filter((_, i) => i % 3 === 0),
+    );
+    await putAll(direct, 1000);
+    expect(await versions(two)).toEqual(ids.map((_, i) => (i % 3 === 0 ? i : 1000 + i)));
+    await putAll(one, 2000);
+    expect(await versions(two)).toEqual(ids.map((_, i) => 2000 + i));
+  });
+
   test("while the cache is away gets work and puts change nothing; then both use it again", async () => {
     const { cache, one, direct } = await setUp(kind);
     await one.put(1);
