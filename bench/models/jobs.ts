@@ -1,15 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { WrongAnswer } from "../failure.js";
-import { type Operation, sharing, type Workload } from "../load/workload.js";
+import { type Check, type Operation, sharing, type Workload } from "../load/workload.js";
 import { Random, times } from "../model/random.js";
 import { CATEGORY_SIZE, categoryOf, type Library, type Product, product } from "./library.js";
+import { type Shape, SHAPE_NAMES, SHAPES } from "./shapes.js";
 
 export const BATCH = 100;
 /** How many products are stored for reads. Writes take the ids above. */
 export const STORED = 4 * CATEGORY_SIZE;
 const DISTINCT_OPERATIONS = 16;
 
-interface Job {
+export interface Job {
   readonly subject: string;
   /** How many times a rival's rate Kindred should reach. */
   readonly goal: number;
@@ -92,3 +93,40 @@ export const JOBS: readonly Job[] = [
     workload: reading(some(BATCH), (library, ids) => library.getEach(ids)),
   },
 ];
+
+function expectShape(shape: Shape, found: object | null): void {
+  for (const [name, value] of Object.entries<unknown>(SHAPES[shape])) {
+    const given: unknown = found && Reflect.get(found, name);
+    if (isDeepStrictEqual(given instanceof Uint8Array ? Buffer.from(given) : given, value)) continue;
+    throw new WrongAnswer(`It gives another ${name} for ${shape}.`);
+  }
+}
+
+/** Each library has an entity of its own. */
+export const SHAPE_JOBS: readonly Job[] = SHAPE_NAMES.flatMap((shape): Job[] => {
+  const put = (library: Library): Promise<unknown> => library.putShape!(shape, process.pid);
+  const get = async (library: Library): Promise<Check> => {
+    const found = await library.getShape!(shape, process.pid);
+    return () => expectShape(shape, found);
+  };
+  return [
+    {
+      subject: `put ${shape}`,
+      goal: 1,
+      workload: (library, concurrency) => ({
+        ...sharing([() => put(library).then(() => () => {})], concurrency),
+        audit: async () => (await get(library))(),
+      }),
+    },
+    {
+      subject: `get ${shape}`,
+      goal: 1,
+      workload(library, concurrency) {
+        let stored: Promise<unknown> | undefined;
+        return sharing([() => (stored ??= put(library)).then(() => get(library))], concurrency);
+      },
+    },
+  ];
+});
+
+export const jobNamed = (name: string): Job => [...JOBS, ...SHAPE_JOBS].find(({ subject }) => subject === name)!;

@@ -8,10 +8,20 @@ import type { Figures } from "../load/runner.js";
 
 export type LibraryName = "Kindred" | "@google-cloud/datastore" | "gstore-node";
 
+/** One library, and how it reaches the data. The last two are for Kindred's alone. */
+export interface Setup {
+  readonly library: LibraryName;
+  readonly hostPort: string;
+  readonly gstore?: string;
+  /** Has the engine run in the library's process, on this store. */
+  readonly store?: string;
+  readonly cache?: string;
+}
+
 export type Order =
-  | { type: "open"; library: LibraryName; hostPort: string; gstore: string | undefined }
+  | ({ type: "open" } & Setup)
   | { type: "populate" }
-  | { type: "prepare"; job: number; concurrency: number; serverPid: number | undefined }
+  | { type: "prepare"; job: string; concurrency: number; serverPid: number | undefined }
   | { type: "round"; seconds: number };
 
 export interface Answer {
@@ -27,7 +37,7 @@ export class LibraryProcess {
   });
   readonly #ended = once(this.#child, "exit").then((): [Answer] => [{ failure: "Its process ended." }]);
 
-  constructor(readonly name: LibraryName) {}
+  constructor(readonly name: string) {}
 
   /** Takes one order at a time. Only a round gives figures. */
   async order(order: Order): Promise<Figures | undefined> {

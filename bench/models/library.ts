@@ -1,5 +1,6 @@
 // The work that each library is given, and the entities that it works on.
 import { times } from "../model/random.js";
+import type { Shape } from "./shapes.js";
 
 export const KIND = "Product";
 
@@ -29,6 +30,9 @@ export interface Library<Result = unknown> {
   putBatch(products: readonly Product[]): Promise<unknown>;
   inCategory(category: string): Promise<readonly Result[]>;
   productOf(result: Result): Product;
+  /** Each shape is a kind of its own. */
+  putShape?(shape: Shape, id: number): Promise<unknown>;
+  getShape?(shape: Shape, id: number): Promise<object | null>;
 }
 
 export const CATEGORY_SIZE = 1000;

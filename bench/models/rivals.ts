@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { Datastore, Key } from "@google-cloud/datastore";
 import { SetupError } from "../../src/protocol/status.js";
 import { KIND, type Library, type Product, type Values, valuesIn } from "./library.js";
+import { SHAPE_NAMES, SHAPES } from "./shapes.js";
 
 type Google = typeof import("@google-cloud/datastore");
 
@@ -48,6 +49,12 @@ export async function googleClient(hostPort: string, project: string): Promise<L
     data: values,
     excludeFromIndexes: ["description"],
   });
+  const unindexed = new Map(
+    SHAPE_NAMES.map((shape) => [
+      shape,
+      Object.entries<unknown>(SHAPES[shape]).map(([name, value]) => ({ name, value, excludeFromIndexes: true })),
+    ]),
+  );
   const get = async (id: number): Promise<Values> => (await datastore.get(keyOf(id)))[0] as Values;
   return {
     get,
@@ -59,6 +66,8 @@ export async function googleClient(hostPort: string, project: string): Promise<L
       const query = datastore.createQuery(KIND).filter(new google.PropertyFilter("category", "=", category));
       return (await query.run())[0] as Values[];
     },
+    putShape: (shape, id) => datastore.save({ key: datastore.key([shape, id]), data: unindexed.get(shape) }),
+    getShape: async (shape, id) => (await datastore.get(datastore.key([shape, id])))[0] as object,
     productOf: (result) => ({ id: Number((Reflect.get(result, datastore.KEY) as Key).id), values: valuesIn(result) }),
   };
 }

@@ -1,7 +1,7 @@
 // Runs one library, in a process that `LibraryProcess` starts.
 import { messageOf, SetupError } from "../../src/protocol/status.js";
 import { Runner, type Figures } from "../load/runner.js";
-import { BATCH, idsFrom, JOBS, STORED } from "./jobs.js";
+import { BATCH, idsFrom, jobNamed, STORED } from "./jobs.js";
 import { kindredModels } from "./kindred.js";
 import type { Answer, Order } from "./library-process.js";
 import { type Library, product } from "./library.js";
@@ -15,8 +15,10 @@ let runner: Runner;
 async function obey(order: Order): Promise<Figures | undefined> {
   switch (order.type) {
     case "open":
-      if (order.library === "Kindred") library = await kindredModels(order.hostPort, PROJECT);
-      else if (order.library === "gstore-node") library = gstoreNode(order.hostPort, PROJECT, order.gstore!);
+      if (order.library === "Kindred") {
+        const { hostPort: host, store, cache } = order;
+        library = await kindredModels({ project: PROJECT, cache, ...(store === undefined ? { host } : { store }) });
+      } else if (order.library === "gstore-node") library = gstoreNode(order.hostPort, PROJECT, order.gstore!);
       else library = await googleClient(order.hostPort, PROJECT);
       return;
     case "populate":
@@ -25,7 +27,7 @@ async function obey(order: Order): Promise<Figures | undefined> {
       }
       return;
     case "prepare":
-      runner = new Runner(JOBS[order.job]!.workload(library, order.concurrency), order.serverPid);
+      runner = new Runner(jobNamed(order.job).workload(library, order.concurrency), order.serverPid);
       await runner.verify();
       return;
     case "round":

@@ -9,9 +9,10 @@ import { resident, scale } from "./large.js";
 import { level } from "./level.js";
 import { lookup } from "./lookup.js";
 import { middleware } from "./middleware.js";
-import { models, testDatabase } from "./models.js";
+import { models, modelSetups, modelShapes, testDatabase } from "./models.js";
 import { ready } from "./ready.js";
 import { stores } from "./stores.js";
+import { taskAdds } from "./task-adds.js";
 import { tasks } from "./tasks.js";
 import { traceViews } from "./trace-views.js";
 import { tracing } from "./tracing.js";
@@ -34,8 +35,15 @@ export const TARGETS = {
   history: { run: history, summary: "CPU of reads after --overwrites of each entity, beside none" },
   fairness: { run: fairness, summary: "Lookup p99 beside long scans and index builds, at --large-entities / 10" },
   models: { run: models, summary: "the model library, beside @google-cloud/datastore and (with --gstore) gstore-node" },
+  "model-shapes": { run: modelShapes, summary: "wide entities, long lists and blobs, beside @google-cloud/datastore" },
+  "model-setups": {
+    run: modelSetups,
+    summary: "models in process and with each shared cache, beside plain gRPC; needs memcached and redis-server",
+    onlyIfNamed: true,
+  },
   "test-db": { run: testDatabase, summary: "a fresh test database, beside a bare node -e 0" },
   tasks: { run: tasks, summary: "dispatch of --entities tasks, beside single commits, and with many waiting or done" },
+  "task-adds": { run: taskAdds, summary: "adding a task by Cloud Tasks, the outbox and enqueue(), beside an insert" },
   tracing: { run: tracing, summary: "one-key Lookups for each second of CPU, beside a server that records no traces" },
   middleware: { run: middleware, summary: "CPU of a request through each middleware, beside a bare db.run" },
   "trace-views": { run: traceViews, summary: "the traces' JSON API on a full ring" },

@@ -10,6 +10,7 @@ import { orThrow, WrongAnswer } from "../failure.js";
 import { compare } from "../load/compare.js";
 import { commitAll, committing, type Mutation, upsert } from "../load/data.js";
 import { median } from "../load/statistics.js";
+import { together } from "../load/workload.js";
 import { expectSame } from "../model/expect.js";
 import { entityOf, itemOf } from "../model/item.js";
 import { times } from "../model/random.js";
@@ -21,7 +22,8 @@ import type { Settings } from "../settings.js";
 import { type Finding, judge } from "./finding.js";
 
 const QUEUE_FILE = "queue:\n- name: default\n  rate: 1000000/s\n  bucket_size: 500\n  max_concurrent_requests: 200\n";
-const BODY = JSON.stringify({ user: "ann", post: 5629499534213120 });
+export const QUEUE = `projects/${PROJECT}/locations/here/queues/default`;
+export const BODY = JSON.stringify({ user: "ann", post: 5629499534213120 });
 const PATIENCE_MS = 600_000;
 const IDLE_SECONDS = 5;
 /** Rates of one program differ by this much from round to round. */
@@ -49,8 +51,9 @@ class Handler {
   }
 }
 
-function outbox(delay: number): Mutation {
-  const key = { partitionId: { projectId: PROJECT, namespaceId: TASK_NAMESPACE }, path: [{ kind: "Outbox" }] };
+/** In any other namespace it is an entity like any other. */
+export function outbox(delay: number, namespaceId = TASK_NAMESPACE): Mutation {
+  const key = { partitionId: { projectId: PROJECT, namespaceId }, path: [{ kind: "Outbox" }] };
   const properties = {
     url: { valueType: { case: "stringValue", value: "/work" } },
     body: { valueType: { case: "stringValue", value: BODY } },
@@ -63,18 +66,21 @@ const add = ({ client }: Server, count: number, delay = 0): Promise<void> =>
   commitAll(
     client,
     times(count, () => delay),
-    outbox,
+    (seconds) => outbox(seconds),
   );
 
 async function control({ hostPort }: Server, action: string): Promise<void> {
-  const url = `http://${hostPort}/v2/projects/${PROJECT}/locations/here/queues/default:${action}`;
+  const url = `http://${hostPort}/v2/${QUEUE}:${action}`;
   expectSame(`The status of ${action}`, (await fetch(url, { method: "POST" })).status, 200);
 }
 
-/** Fills the paused queue, and times it from its resumption to the last delivery. */
-async function drain(server: Server, handler: Handler, count: number): Promise<[rate: number, cpuUs: number]> {
+async function fill(server: Server, count: number): Promise<void> {
   await control(server, "pause");
   await add(server, count);
+}
+
+/** Times a queue that has been filled, from its resumption to the last delivery. */
+async function drain(server: Server, handler: Handler, count: number): Promise<[rate: number, cpuUs: number]> {
   const [cpu, start] = [startCpuClock(server.pid), performance.now()];
   await handler.receive(count, () => control(server, "resume"));
   return [count / ((performance.now() - start) / 1000), (cpu()! / count) * 1e6];
@@ -117,13 +123,19 @@ export async function* tasks(settings: Settings): AsyncIterable<Finding> {
         const servers = await Promise.all(times(3, () => start(kindred(store, settings, ...flags))));
         const [fresh, waiting, completed] = servers as [Server, Server, Server];
         const commits = await commitRate(fresh, settings);
-        await add(waiting, many, 86_400);
-        await drain(completed, handler, many);
+        await together<unknown>([
+          add(waiting, many, 86_400),
+          fill(completed, many).then(() => drain(completed, handler, many)),
+        ]);
 
-        // The first round warms up.
+        // The first round warms up. A different server goes first in each.
         const rounds = servers.map((): [number, number][] => []);
         for (let round = 0; round <= settings.rounds; round++) {
-          for (const [i, server] of servers.entries()) rounds[i]!.push(await drain(server, handler, count));
+          await together(servers.map((server) => fill(server, count)));
+          for (const turn of servers.keys()) {
+            const i = (round + turn) % servers.length;
+            rounds[i]!.push(await drain(servers[i]!, handler, count));
+          }
         }
         const medianOf = (server: number, figure: number): number =>
           median(rounds[server]!.slice(1).map((round) => round[figure]!));

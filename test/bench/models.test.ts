@@ -1,7 +1,8 @@
 // The models' benchmark at a tiny size. No figure is judged here.
 import { expect, test } from "vitest";
-import { JOBS } from "../../bench/models/jobs.js";
+import { JOBS, SHAPE_JOBS } from "../../bench/models/jobs.js";
 import { product } from "../../bench/models/library.js";
+import { SHAPES } from "../../bench/models/shapes.js";
 import { Runner } from "../../bench/load/runner.js";
 
 /** A library on a Map. */
@@ -21,4 +22,11 @@ test.each(JOBS)("$subject tells a right answer from a changed value or a lost wr
     ? library(undefined, () => {})
     : library(({ id, values }) => ({ id, values: { ...values, created: new Date(0) } }));
   await expect(verify(faulty)).rejects.toThrow("other products");
+});
+
+test.each(SHAPE_JOBS)("$subject tells a right answer from a wrong one", async ({ workload }) => {
+  const verify = (read) =>
+    new Runner(workload({ putShape: async () => {}, getShape: async (shape) => read(shape) }, 2), undefined).verify();
+  await verify((shape) => SHAPES[shape]);
+  await expect(verify(() => ({}))).rejects.toThrow("It gives another");
 });
