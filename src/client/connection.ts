@@ -83,7 +83,7 @@ export class Connection {
   }
 
   /** Requires a connection that is ready and usable. */
-  send(headers: OutgoingHttpHeaders, framed: Buffer, call: Call): Exchange {
+  send(headers: OutgoingHttpHeaders, framed: readonly Uint8Array[], call: Call): Exchange {
     const stream = this.#session.request(headers);
     const id = stream.id!;
     if (id > MAX_STREAM_ID) this.#retired = true;
@@ -149,7 +149,8 @@ export class Connection {
         }
       });
     });
-    stream.end(framed);
+    for (const piece of framed.slice(0, -1)) stream.write(piece);
+    stream.end(framed.at(-1));
     return { reply, abandon };
   }
 

@@ -65,13 +65,18 @@ export function frame(message: Bytes): Bytes {
   return String.fromCharCode(0, length >>> 24, (length >>> 16) & 0xff, (length >>> 8) & 0xff, length & 0xff) + message;
 }
 
-/** As `frame`, for a message that is not held in a string. */
-export function frameArray(message: Uint8Array): Buffer {
-  const framed = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
-  framed[0] = 0;
-  framed.writeUInt32BE(message.length, 1);
-  framed.set(message, PREFIX_BYTES);
-  return framed;
+/** Past this, a second write to the stream costs less than a copy. */
+const MAX_COPIED_BYTES = 64 * 1024;
+
+/** As `frame`, for a message that is not held in a string. Gives the pieces to write. */
+export function frameArray(message: Uint8Array): Uint8Array[] {
+  const isCopied = message.length <= MAX_COPIED_BYTES;
+  const head = Buffer.allocUnsafe(PREFIX_BYTES + (isCopied ? message.length : 0));
+  head[0] = 0;
+  head.writeUInt32BE(message.length, 1);
+  if (!isCopied) return [head, message];
+  head.set(message, PREFIX_BYTES);
+  return [head];
 }
 
 /** The value of a `grpc-timeout` header, which has room for eight digits. */
