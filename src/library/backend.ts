@@ -8,6 +8,7 @@ import { Partition } from "../data/partition.js";
 import { inNamespace } from "../models/scope.js";
 import { Connection, type ConnectionOptions } from "../models/session/connection.js";
 import { type Clock, wallMicros } from "../protocol/clock.js";
+import { lazy } from "../protocol/lazy.js";
 import { messageOf, SetupError } from "../protocol/status.js";
 import type { Instance, InstanceOptions } from "../server/instance.js";
 import { each, namesIn } from "../server/option-names.js";
@@ -38,6 +39,8 @@ const CACHE_OPTIONS: Record<keyof SharedCacheOptions, true> = each(
   "maxBytes",
   "timeoutSeconds",
 );
+
+const loadInstance = lazy(() => import("../server/instance.js"));
 
 const warn: Log = (message) => console.warn(`kindred: ${message}`);
 
@@ -98,7 +101,7 @@ async function embed(options: EmbeddedOptions, cache: Cache | undefined): Promis
   if (hostPort !== undefined && listen === undefined) throw new SetupError("To serve hostPort, add listen: true.");
   const common = { peer: "embedded", mode: mode ?? (consistency < 1 ? "classic" : "current") } as const;
   if (!listen) {
-    const instance = await (await import("../server/instance.js")).openInstance(options);
+    const instance = await (await loadInstance()).openInstance(options);
     return { ...common, instance, datastore: instance.datastore, close: () => instance.close() };
   }
   const { serveInstance } = await import("../server/server.js");

@@ -45,7 +45,7 @@ export function openParts(
 
     async function shutDown(): Promise<void> {
       await queues.close();
-      await new Call().waitUpTo(connection.pending.settle(), CLOSE_PATIENCE_MS);
+      if (!connection.pending.isIdle) await new Call().waitUpTo(connection.pending.settle(), CLOSE_PATIENCE_MS);
       connection.isClosed = true;
       await tracing.close();
       await backend.close();

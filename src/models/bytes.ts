@@ -1,10 +1,5 @@
 import { type Bytes, toBytes } from "../protocol/bytes.js";
 
-/** A copy that does not keep alive the longer string that `bytes` may be a slice of. */
-export function detach(bytes: Bytes): Bytes {
-  return `${bytes} `.slice(0, -1);
-}
-
 export function toUrlsafe(bytes: Bytes): string {
   return Buffer.from(bytes, "latin1").toString("base64url");
 }

@@ -1,9 +1,9 @@
 // The two ways to ask in GQL: of a model, and of the database as a whole.
 import { KEY_PROPERTY } from "../data/names.js";
 import { splitEntity, splitValue } from "../data/value.js";
-import { decodeUtf8 } from "../protocol/bytes.js";
+import { decodeUtf8, detach } from "../protocol/bytes.js";
+import { lazy } from "../protocol/lazy.js";
 import { invalidArgument } from "../protocol/status.js";
-import { detach } from "./bytes.js";
 import { decodeKey, narrow } from "./key.js";
 import type { Mapper } from "./mapper.js";
 import { operation } from "./operation.js";
@@ -18,13 +18,15 @@ import { type Actor, currentScope } from "./scope.js";
 
 export type GqlText = string | TemplateStringsArray;
 
+const loadParser = lazy(() => import("./query/gql.js"));
+
 /** A template's values become bindings, and never part of the text. */
 function textOf(text: GqlText): string {
   return typeof text === "string" ? text : text.reduce((whole, part, i) => `${whole} @${i} ${part}`);
 }
 
 async function parse(text: string, values: readonly unknown[], leafFor: (name: string) => Leaf): Promise<Statement> {
-  const { readGql } = await import("./query/gql.js");
+  const { readGql } = await loadParser();
   return readGql(text, values, currentScope().partition, leafFor);
 }
 

@@ -1,11 +1,10 @@
 // Between the entities of one model and their stored form.
 import { checkEntitySize } from "../data/size.js";
 import { joinEntity, type Property, splitArray, splitEntity, splitValue, Type } from "../data/value.js";
-import { type Bytes, decodeUtf8 } from "../protocol/bytes.js";
+import { type Bytes, decodeUtf8, detach } from "../protocol/bytes.js";
 import type { Clock } from "../protocol/clock.js";
 import { invalidArgument, messageOf } from "../protocol/status.js";
 import { suitsId } from "./addressing.js";
-import { detach } from "./bytes.js";
 import { CLASS, type ModelClass, RESERVED_NAMES, resolveClasses } from "./classes.js";
 import { checkDefinition, type Definition } from "./definition.js";
 import { MisfitError, ValidationError } from "./errors.js";

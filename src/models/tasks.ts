@@ -15,6 +15,7 @@ import type { Fields, Inputs, Simplify, Values } from "./schema/field-types.js";
 import { Struct } from "./schema/struct.js";
 import { suffixOf, Validation } from "./schema/validate.js";
 import { type Actor, currentScope } from "./scope.js";
+import type { Write } from "./session/commit.js";
 import { TransactionSession } from "./session/transaction-session.js";
 import { checkCurrent, define, type Definition, linkOf, type TaskContext } from "./tasks/handlers.js";
 import { encodePayload } from "./tasks/payload.js";
@@ -140,16 +141,17 @@ function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () =>
     const { intake } = await linkOf(session.connection).queues();
     const namespace = partition.namespaceId;
     const { task, entity, committed } = await intake.prepare({
-      ...what,
       queue,
       name,
       retry,
       deadlineSeconds,
       eta,
       namespace,
+      ...what,
     });
     const { key = "", properties } = splitEntity(entity);
-    const write = {
+    const write: Write = {
+      operation: "insert",
       key,
       kind: "Task",
       isComplete: true,
@@ -160,10 +162,10 @@ function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () =>
     if (session instanceof TransactionSession) {
       if (session.written(key))
         throw new StatusError("ALREADY_EXISTS", `This transaction has added a task named ${name}.`);
-      session.add({ ...write, operation: "insert" });
+      session.add(write);
       session.afterCommit.push(committed);
     } else {
-      await session.write({ ...write, operation: "insert" });
+      await session.write(write);
       committed();
     }
     return task.name;

@@ -42,18 +42,22 @@ export class Directory {
   async get(name: string, handler = ""): Promise<Queue> {
     const records = await this.#read();
     const { settings: created, paused, purged, deleted } = records.get(name) ?? {};
-    const state = paused ? "paused" : "running";
+    const queue = (
+      { mode, rate, bucketSize, maxConcurrent, target, retry }: QueueSettings,
+      origin: Queue["origin"],
+    ): Queue => {
+      const state = origin === "dropped" ? "disabled" : paused ? "paused" : "running";
+      return { mode, rate, bucketSize, maxConcurrent, target, retry, name, origin, state, purged };
+    };
     const declared = this.#declared(records);
     const inFile = declared?.get(name);
-    if (inFile) return { ...inFile, name, origin: "file", state, purged };
-    if (created) return { ...created, name, origin: "api", state, purged };
-    if (name === DEFAULT_QUEUE && !deleted) return { ...APP_ENGINE_SETTINGS, name, origin: "builtIn", state, purged };
+    if (inFile) return queue(inFile, "file");
+    if (created) return queue(created, "api");
+    if (name === DEFAULT_QUEUE && !deleted) return queue(APP_ENGINE_SETTINGS, "builtIn");
     const isImplied = name === CRON_QUEUE || (handler !== "" && name === ownQueueOf(handler));
     // A client that knows of no queue file cannot tell a mistake from a queue of the server's file. The server can.
-    if (isImplied || (this.setting.remote && !declared)) {
-      return { ...CLOUD_TASKS_SETTINGS, name, origin: "builtIn", state, purged };
-    }
-    return { ...APP_ENGINE_SETTINGS, name, origin: "dropped", state: "disabled", purged };
+    if (isImplied || (this.setting.remote && !declared)) return queue(CLOUD_TASKS_SETTINGS, "builtIn");
+    return queue(APP_ENGINE_SETTINGS, "dropped");
   }
 
   /** Those of the file, in its order, and then those that have a record. */

@@ -2,11 +2,14 @@
 import { AsyncResource } from "node:async_hooks";
 import { wallMicros } from "../protocol/clock.js";
 import { type Datastore, datastoreOf } from "../protocol/datastore.js";
+import { lazy } from "../protocol/lazy.js";
 import { DISPATCHER_HEADER, TASK_NAMESPACE } from "../protocol/tasks.js";
 import type { AttemptCounts, DatabaseName } from "./setting.js";
 import type { Tasks, TasksOptions } from "./tasks.js";
 
 const NAMESPACE = Buffer.from(TASK_NAMESPACE);
+
+const loadTasks = lazy(() => import("./tasks.js"));
 
 function namesTasks(request: Uint8Array): boolean {
   const buffer = request instanceof Buffer ? request : Buffer.from(request.buffer, request.byteOffset, request.length);
@@ -45,7 +48,7 @@ export class TaskHost {
   }
 
   load(): Promise<Tasks> {
-    return (this.#loading ??= import("./tasks.js").then(async ({ Tasks }) => {
+    return (this.#loading ??= loadTasks().then(async ({ Tasks }) => {
       const tasks = await Tasks.open(this.datastore, this.options, {
         background: this.#background,
         counts: this.attempts,

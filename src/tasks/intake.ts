@@ -132,9 +132,13 @@ export class Intake {
   async #checkDestination(task: Task): Promise<void> {
     const { targets, manual, send } = this.setting;
     const find = (): Promise<Queue> => this.directory.get(task.queue, task.handler);
-    // Another server may have created it a moment ago.
-    if ((await find()).origin === "dropped") this.directory.catchUp();
-    const { origin, mode, target = task.service } = await find();
+    let queue = await find();
+    if (queue.origin === "dropped") {
+      // Another server may have created it a moment ago.
+      this.directory.catchUp();
+      queue = await find();
+    }
+    const { origin, mode, target = task.service } = queue;
     if (origin === "dropped") {
       throw new TaskError(
         "unknownQueue",
@@ -155,6 +159,7 @@ export class Intake {
   /** Puts a refusal in place of each task whose name is taken. Removes the tombstones that have expired. */
   async #checkNames(tasks: readonly (Task | TaskError)[]): Promise<(Task | TaskError)[]> {
     const named = tasks.filter((task): task is Task => !(task instanceof TaskError) && task.named);
+    if (named.length === 0) return [...tasks];
     const now = this.setting.clock();
     const isExpired = ({ task }: StoredTask): boolean => task.state === "tombstone" && task.due <= now;
     const found = await this.table.get(named);

@@ -4,7 +4,7 @@ import { quote } from "../data/names.js";
 import { TaskError } from "./errors.js";
 import { checkHandlerName, checkQueueName, CRON_QUEUE, DEFAULT_QUEUE, ownQueueOf } from "./queue.js";
 import { faultInRetry, MAX_SECONDS } from "./retry.js";
-import type { Header, NewTask, Task } from "./task.js";
+import { BLANK_TASK, type Header, type NewTask, type Task } from "./task.js";
 
 /** Body and headers together. It leaves room in an entity for the rest. */
 const MAX_TASK_BYTES = 1_000_000;
@@ -18,7 +18,7 @@ const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const CONTROL = /[\0-\x08\x0a-\x1f\x7f]/;
 
 /** A number of 16 digits below those that Datastore allocates, so that it can also stand as an outbox entity's id. */
-export const randomTaskId = (): number => 2 ** 51 + randomInt(2 ** 25) * 2 ** 26 + randomInt(2 ** 26);
+const randomTaskId = (): number => 2 ** 51 + randomInt(2 ** 25) * 2 ** 26 + randomInt(2 ** 26);
 
 export function checkTaskName(name: string): void {
   if (/^[\w-]{1,500}$/.test(name)) return;
@@ -30,6 +30,7 @@ export function createTask(given: NewTask, now: number): Task {
   const { handler, body = "", eta = now } = given;
   const queue = given.queue ?? (handler === undefined ? DEFAULT_QUEUE : ownQueueOf(handler));
   const task: Task = {
+    ...BLANK_TASK,
     ...given,
     queue,
     name: given.name ?? String(randomTaskId()),

@@ -5,7 +5,7 @@ import { microsOf, splitTimestamp } from "../data/time.js";
 import { numberIn, splitArray, splitValue, Type, type Value } from "../data/value.js";
 import { decodeUtf8 } from "../protocol/bytes.js";
 import { TaskError } from "./errors.js";
-import { createTask, randomTaskId } from "./new-task.js";
+import { createTask } from "./new-task.js";
 import { KINDS, valuesOf } from "./records.js";
 import type { Header, NewTask, Task } from "./task.js";
 
@@ -42,7 +42,8 @@ export function readOutbox(entity: string, id: PathElement["id"], now: number): 
     namespace: text("namespace"),
     eta: eta ?? now + Number(delay ?? 0) * 1e6,
   };
-  return { ...createTask(given, now), name: String(id ?? randomTaskId()) };
+  const task = createTask(given, now);
+  return typeof id === "string" || id === undefined ? task : { ...task, name: String(id) };
 }
 
 /** What a struct's unset fields become, Go's zero time among them. */

@@ -16,7 +16,7 @@ import { type Bytes, decodeUtf8, encodeUtf8 } from "../protocol/bytes.js";
 import { StatusError } from "../protocol/status.js";
 import { TASK_NAMESPACE } from "../protocol/tasks.js";
 import { laneOf, timeOf } from "./slot.js";
-import { idOf, type Task } from "./task.js";
+import { BLANK_TASK, idOf, type Task } from "./task.js";
 
 export const KINDS = { task: "Task", queue: "Queue", usage: "Usage", outbox: "Outbox" } as const;
 export const SLOT = "slot";
@@ -73,7 +73,7 @@ export function decodeRecord<Content>(values: ReadonlyMap<Bytes, Value>): Conten
 export function decodeTask(values: ReadonlyMap<Bytes, Value>): Task {
   const slot = slotIn(values);
   const body = values.get("body")?.content ?? "";
-  return Object.assign(decodeRecord<Task>(values), { state: laneOf(slot).state, due: timeOf(slot), body });
+  return { ...BLANK_TASK, ...decodeRecord<Task>(values), state: laneOf(slot).state, due: timeOf(slot), body };
 }
 
 const unreadable = (cause: string): StatusError =>

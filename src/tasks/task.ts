@@ -76,6 +76,35 @@ export interface Task extends NewTask {
   readonly started?: number;
 }
 
+/** Tasks are built on this. V8 copies an object quickly only if the copy gains no property. */
+export const BLANK_TASK: Readonly<Record<keyof Task, undefined>> = {
+  queue: undefined,
+  name: undefined,
+  named: undefined,
+  state: undefined,
+  due: undefined,
+  eta: undefined,
+  created: undefined,
+  url: undefined,
+  handler: undefined,
+  method: undefined,
+  headers: undefined,
+  body: undefined,
+  service: undefined,
+  namespace: undefined,
+  deadlineSeconds: undefined,
+  retry: undefined,
+  mayWait: undefined,
+  isCron: undefined,
+  token: undefined,
+  attempts: undefined,
+  responses: undefined,
+  executions: undefined,
+  firstAttempt: undefined,
+  lastFailure: undefined,
+  started: undefined,
+};
+
 export const DEFAULT_DEADLINE_SECONDS = 600;
 
 export const isAppEngineStyle = ({ url }: NewTask): boolean => url?.startsWith("/") ?? false;

@@ -1,9 +1,8 @@
 // From the encoded results of a query to what the program gets.
 import { splitEntity } from "../../data/value.js";
 import { keyIn } from "../../messages/replies.js";
-import { decodeUtf8, encodeUtf8 } from "../../protocol/bytes.js";
+import { decodeUtf8, detach, encodeUtf8 } from "../../protocol/bytes.js";
 import { messageOf } from "../../protocol/status.js";
-import { detach } from "../bytes.js";
 import { CLASS } from "../classes.js";
 import { MisfitError } from "../errors.js";
 import { decodeKey, type Key } from "../key.js";

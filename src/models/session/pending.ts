@@ -5,6 +5,10 @@ export class Pending {
 
   constructor(private readonly outer?: Pending) {}
 
+  get isIdle(): boolean {
+    return this.#count === 0;
+  }
+
   /** Nobody else handles the promise that it gives, so a failure that the caller ignores is reported. */
   track<T>(work: Promise<T>, onEnd?: () => void): Promise<T> {
     this.#add(1);

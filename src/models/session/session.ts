@@ -2,10 +2,9 @@
 import { MAX_LOOKUP_KEYS } from "../../data/limits.js";
 import { allocatedKeys, keyIn, readLookupReply } from "../../messages/replies.js";
 import { idsRequest, lookupRequest } from "../../messages/requests.js";
-import type { Bytes } from "../../protocol/bytes.js";
+import { type Bytes, detach } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import type { DatastoreMethod } from "../../protocol/datastore.js";
-import { detach } from "../bytes.js";
 import { misuse } from "../errors.js";
 import { decodeKey, encodeKey } from "../key.js";
 import { type Actor, type Caller, type Observer } from "../scope.js";

@@ -142,7 +142,7 @@ const HANDLERS: Handlers = {
     const { queues, queueName, queue } = find(tasks, parent, "queue");
     if (!message) throw invalidArgument("The request has no task.");
     const name = message.name ? find(tasks, message.name, "task", parent).task : undefined;
-    const [added] = await queues.intake.add([{ ...taskIn(message, tasks.now()), queue, name }]);
+    const [added] = await queues.intake.add([{ queue, name, ...taskIn(message, tasks.now()) }]);
     if (added instanceof TaskError) throw added;
     return taskMessage(queueName, added!, responseView);
   },

@@ -1,5 +1,6 @@
 // The names and paths of Cloud Tasks v2. Its code loads at the first call.
 import { toBuffer, toBytes } from "../../protocol/bytes.js";
+import { lazy } from "../../protocol/lazy.js";
 import type { TaskHost } from "../../tasks/host.js";
 import { restRoute } from "../rest.js";
 import type { Method, Route, Service, Unary } from "../router.js";
@@ -30,9 +31,9 @@ const PATHS: Record<MethodName, readonly [verb: string, resource: string, suffix
   RunTask: ["POST", TASK, ":run"],
 };
 
+const load = lazy(() => import("./cloud-tasks.js"));
+
 export function cloudTasksService(host: TaskHost): Service {
-  let loading: Promise<typeof import("./cloud-tasks.js")> | undefined;
-  const load = (): NonNullable<typeof loading> => (loading ??= import("./cloud-tasks.js"));
   const methods: Record<string, Method> = {};
   const routes: Route[] = [];
   for (const [key, [verb, resource, suffix = ""]] of Object.entries(PATHS)) {

@@ -77,12 +77,12 @@ export function taskIn({ messageType, scheduleTime, dispatchDeadline }: TaskMess
   if (isHttp) {
     const { url, authorizationHeader: token } = messageType.value;
     if (!/^https?:\/\//i.test(url)) throw invalidArgument(`The url ${quote(url)} must begin with http:// or https://.`);
-    return { ...common, url, token: tokenIn(token) };
+    return { url, token: tokenIn(token), ...common };
   }
   const { relativeUri, appEngineRouting } = messageType.value;
   if (!/^(?:\/|$)/.test(relativeUri))
     throw invalidArgument(`The relative_uri ${quote(relativeUri)} must begin with "/".`);
-  return { ...common, url: relativeUri || "/", service: serviceIn(appEngineRouting) };
+  return { url: relativeUri || "/", service: serviceIn(appEngineRouting), ...common };
 }
 
 function tokenIn({ case: type, value }: HttpRequest["authorizationHeader"]): Task["token"] {
@@ -125,9 +125,9 @@ function requestOf(task: Task, view: Task_View): TaskInit["messageType"] {
     const type = token?.audience === undefined ? "oauthToken" : "oidcToken";
     const authorizationHeader =
       token && ({ case: type, value: { ...token, serviceAccountEmail: token.email } } as const);
-    return { case: "httpRequest", value: { ...common, url, body, authorizationHeader } };
+    return { case: "httpRequest", value: { url, body, authorizationHeader, ...common } };
   }
-  const value = { ...common, relativeUri: url, appEngineRouting: routingOf(task.service) };
+  const value = { relativeUri: url, appEngineRouting: routingOf(task.service), ...common };
   return { case: "appEngineHttpRequest", value: view === Task_View.FULL ? { ...value, body } : value };
 }
 

@@ -31,6 +31,7 @@ const portOf = ({ port, protocol }: URL): number => Number(port || (protocol ===
 
 /** Resolves a path's `..`, which could otherwise lead out of a target's own path. */
 function withinRoot(path: string): string {
+  if (!/[.%]/.test(path)) return path;
   const { pathname, search } = new URL(`http://root${path}`);
   return pathname + search;
 }

@@ -5,7 +5,7 @@ import { type Queue, tombstoneSeconds } from "../queue.js";
 import { backoffSeconds, isExhausted, retryOfTask } from "../retry.js";
 import type { Delivery, Outcome, Setting } from "../setting.js";
 import { DEFAULT_DEADLINE_SECONDS, idOf, isAppEngineStyle, remainsOf, type Task } from "../task.js";
-import type { Lease, Leases } from "./leases.js";
+import { INTERRUPTED, type Lease, type Leases } from "./leases.js";
 
 /** How long closing waits for attempts to end by themselves, and then for their leases to be given back. */
 const GRACE_MS = 1000;
@@ -50,8 +50,7 @@ export class Attempts {
   /** Gives attempts a moment to end, and stops the rest. Those that do stop are left to be retried at once. */
   async close(): Promise<void> {
     await this.#waitBriefly();
-    for (const delivery of this.#running)
-      delivery.abort(new Interruption("Its dispatcher stopped during the attempt."));
+    for (const delivery of this.#running) delivery.abort(new Interruption(INTERRUPTED));
     await this.#waitBriefly();
   }
 

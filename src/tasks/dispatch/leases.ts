@@ -7,6 +7,7 @@ import type { Replacement, StoredTask, Table } from "../table.js";
 import { idOf, type Task } from "../task.js";
 import { Loop } from "./loop.js";
 
+export const INTERRUPTED = "Its dispatcher stopped during the attempt.";
 export const LEASE = 5e6;
 export const RENEWAL_INTERVAL = 1e6;
 /** An attempt whose lease could not be renewed is stopped this long before it ends, since clocks differ. */
@@ -123,7 +124,7 @@ export class Leases {
 
 function begin(task: Task, now: number): Task {
   const { state, eta, started = now } = task;
-  const interrupted = { scheduled: eta, started, ended: now, error: "Its dispatcher stopped during the attempt." };
+  const interrupted = { scheduled: eta, started, ended: now, error: INTERRUPTED };
   return {
     ...task,
     state: "running",

@@ -37,6 +37,7 @@ export class Reporter {
   async close(): Promise<void> {
     this.#pausedUntil = Infinity;
     clearTimeout(this.#timer);
+    if (!this.#sending && this.#waiting.length === 0) return;
     let timer: NodeJS.Timeout | undefined;
     const patience = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)));
     await Promise.race([Promise.all([this.#sending, this.#send()]), patience]);
