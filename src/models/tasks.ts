@@ -7,16 +7,14 @@ import { invalidArgument, StatusError } from "../protocol/status.js";
 import { checkHandlerName } from "../tasks/queue.js";
 import { faultInRetry, type Retry } from "../tasks/retry.js";
 import type { NewTask } from "../tasks/task.js";
-import { checkSettings, ValidationError } from "./errors.js";
+import { checkSettings } from "./errors.js";
 import { describe } from "./key.js";
 import { operation } from "./operation.js";
-import { isRecord, mismatch } from "./schema/codec.js";
 import type { Fields, Inputs, Simplify, Values } from "./schema/field-types.js";
-import { Struct } from "./schema/struct.js";
-import { suffixOf, Validation } from "./schema/validate.js";
-import { type Actor, currentScope } from "./scope.js";
+import type { Actor } from "./scope.js";
 import type { Write } from "./session/commit.js";
 import { TransactionSession } from "./session/transaction-session.js";
+import { fieldsCheck, schemaCheck } from "./tasks/check.js";
 import { checkCurrent, define, type Definition, linkOf, type TaskContext } from "./tasks/handlers.js";
 import { encodePayload } from "./tasks/payload.js";
 
@@ -170,29 +168,4 @@ function add(actor: Actor, what: NewTask, options: EnqueueOptions, check?: () =>
     }
     return task.name;
   });
-}
-
-type Check = (payload: unknown) => Promise<unknown>;
-
-function schemaCheck(subject: string, schema: StandardSchemaV1): Check {
-  return async (payload) => {
-    const result = await schema["~standard"].validate(payload);
-    if (!result.issues) return result.value;
-    throw new ValidationError(
-      subject,
-      result.issues.map((issue) => ({ path: suffixOf(issue).replace(/^\./, ""), message: issue.message })),
-    );
-  };
-}
-
-function fieldsCheck(subject: string, name: string, fields: Fields): Check {
-  const struct = new Struct(fields, { path: name, indexing: "none" });
-  return async (payload) => {
-    if (!isRecord(payload)) throw new ValidationError(subject, [{ path: "", message: mismatch("an object", payload) }]);
-    const validation = new Validation(currentScope().session.connection.options.clock);
-    const values = validation.accept(struct, payload);
-    if (validation.issues.length === 0) await validation.check(struct, values);
-    if (validation.issues.length > 0) throw new ValidationError(subject, validation.issues);
-    return values;
-  };
 }

@@ -1,11 +1,9 @@
 // Which queues one database has: those of the queue file, those made through the API, and the built-in ones.
-import { mutation } from "../messages/requests.js";
-import { StatusError } from "../protocol/status.js";
 import { APP_ENGINE_SETTINGS, CLOUD_TASKS_SETTINGS, CRON_QUEUE, DEFAULT_QUEUE, ownQueueOf } from "./queue.js";
 import type { Queue, QueueSettings } from "./queue.js";
-import { decodeRecord, encodeRecord, keyOf, KINDS, valuesOf } from "./records.js";
+import { decodeRecord, KINDS, valuesOf } from "./records.js";
 import type { Setting } from "./setting.js";
-import { ifVersion, type Table } from "./table.js";
+import type { Table } from "./table.js";
 
 /** Stored as JSON, in format 1. */
 export interface QueueRecord {
@@ -75,10 +73,9 @@ export class Directory {
 
   /** `change` may be called again, if another write comes between. */
   async update(name: string, change: (record: QueueRecord) => QueueRecord): Promise<void> {
-    const key = keyOf(this.table.partition, KINDS.queue, name);
-    await updateRecord(this.table, key, (record: QueueRecord = { name }) => change(record)).finally(() =>
-      this.forget(),
-    );
+    await this.table
+      .updateRecord(KINDS.queue, name, (record: QueueRecord = { name }) => change(record))
+      .finally(() => this.forget());
   }
 
   /** Leaves the queue file in the database, for programs that run their own handlers through this server. */
@@ -135,23 +132,3 @@ export class Directory {
     }
   }
 }
-
-/** Reads a record, which may be missing, and writes what `change` makes of it, again if another write came between. */
-export async function updateRecord<Content extends object>(
-  table: Table,
-  key: string,
-  change: (content: Content | undefined) => Content,
-): Promise<void> {
-  for (;;) {
-    const [found] = await table.lookup([key]);
-    const entity = encodeRecord(key, change(found && decodeRecord<Content>(valuesOf(found.entity))));
-    try {
-      const write = found ? ifVersion(mutation("upsert", entity), found.version) : mutation("insert", entity);
-      if ((await table.commit([write]))[0] !== undefined) return;
-    } catch (error) {
-      if (!isTaken(error)) throw error;
-    }
-  }
-}
-
-export const isTaken = (error: unknown): boolean => error instanceof StatusError && error.status === "ALREADY_EXISTS";

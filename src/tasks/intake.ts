@@ -6,7 +6,7 @@ import { keyIn, type Result } from "../messages/replies.js";
 import { CommitMode, mutation } from "../messages/requests.js";
 import type { Bytes } from "../protocol/bytes.js";
 import { StatusError } from "../protocol/status.js";
-import { type Directory, isTaken } from "./directory.js";
+import type { Directory } from "./directory.js";
 import { TaskError } from "./errors.js";
 import { createTask } from "./new-task.js";
 import { readOutbox } from "./outbox.js";
@@ -14,7 +14,7 @@ import type { Queue } from "./queue.js";
 import { encodeTask, KINDS } from "./records.js";
 import type { Setting } from "./setting.js";
 import { newSlot } from "./slot.js";
-import type { StoredTask, Table } from "./table.js";
+import { isTaken, type StoredTask, type Table } from "./table.js";
 import { idOf, isAppEngineStyle, type NewTask, type Task } from "./task.js";
 
 /** A task that exists exactly if its mutation is committed. */

@@ -7,9 +7,22 @@ import { CommitMode, commitRequest, lookupRequest, mutation, queryRequest, ReadO
 import type { Bytes } from "../protocol/bytes.js";
 import { Call } from "../protocol/call.js";
 import type { Datastore } from "../protocol/datastore.js";
+import { StatusError } from "../protocol/status.js";
 import { DISPATCHER_HEADER } from "../protocol/tasks.js";
 import { bytesTag, varintField, varintTag, WireReader } from "../protocol/wire.js";
-import { decodeTask, encodeTask, KINDS, SLOT, slotIn, stringValue, taskKey, valuesOf } from "./records.js";
+import {
+  decodeRecord,
+  decodeTask,
+  encodeRecord,
+  encodeTask,
+  keyOf,
+  KINDS,
+  SLOT,
+  slotIn,
+  stringValue,
+  taskKey,
+  valuesOf,
+} from "./records.js";
 import { END, laneOf, newSlot, prefixOf } from "./slot.js";
 import type { Task } from "./task.js";
 
@@ -33,7 +46,9 @@ export interface StoredTask {
 export type Replacement = readonly [old: StoredTask, next: Task | undefined];
 
 /** Makes an encoded Mutation depend on the entity's version. */
-export const ifVersion = (encoded: Bytes, version: number): Bytes => encoded + varintField(BASE_VERSION, version);
+const ifVersion = (encoded: Bytes, version: number): Bytes => encoded + varintField(BASE_VERSION, version);
+
+export const isTaken = (error: unknown): boolean => error instanceof StatusError && error.status === "ALREADY_EXISTS";
 
 export class Table {
   constructor(
@@ -42,7 +57,7 @@ export class Table {
   ) {}
 
   /** The entities that exist, in any order. */
-  async lookup(keys: readonly Bytes[]): Promise<Result[]> {
+  async #lookup(keys: readonly Bytes[]): Promise<Result[]> {
     const results: Result[] = [];
     for (const rest = [...keys]; rest.length > 0;) {
       const request = lookupRequest(this.partition, rest.splice(0, MAX_BATCH), ReadOptions.usual);
@@ -77,8 +92,27 @@ export class Table {
     return versions;
   }
 
+  /** Reads a record, which may be missing, and writes what `change` makes of it, again if another write came between. */
+  async updateRecord<Content extends object>(
+    kind: string,
+    name: string,
+    change: (content: Content | undefined) => Content,
+  ): Promise<void> {
+    const key = keyOf(this.partition, kind, name);
+    for (;;) {
+      const [found] = await this.#lookup([key]);
+      const entity = encodeRecord(key, change(found && decodeRecord<Content>(valuesOf(found.entity))));
+      try {
+        const write = found ? ifVersion(mutation("upsert", entity), found.version) : mutation("insert", entity);
+        if ((await this.commit([write]))[0] !== undefined) return;
+      } catch (error) {
+        if (!isTaken(error)) throw error;
+      }
+    }
+  }
+
   async get(tasks: readonly Pick<Task, "queue" | "name">[]): Promise<StoredTask[]> {
-    return (await this.lookup(tasks.map((task) => taskKey(this.partition, task)))).map(readTask);
+    return (await this.#lookup(tasks.map((task) => taskKey(this.partition, task)))).map(readTask);
   }
 
   /** The first tasks whose slots are not less than `from` and are less than `to`. */

@@ -1,10 +1,9 @@
 // Each run of a job is a task named after the job and its time. Every server adds it, and the name lets one succeed.
-import { updateRecord } from "../directory.js";
 import { Loop } from "../dispatch/loop.js";
 import { TaskError } from "../errors.js";
 import { keepFile } from "../files/keep-file.js";
 import { createTask } from "../new-task.js";
-import { keyOf, KINDS } from "../records.js";
+import { KINDS } from "../records.js";
 import type { Setting } from "../setting.js";
 import type { TaskQueues } from "../task-queues.js";
 import type { NewTask } from "../task.js";
@@ -76,7 +75,7 @@ export class Cron {
   async #resume(now: number): Promise<void> {
     const { table } = this.queues();
     let since = now;
-    await updateRecord<{ since: number }>(table, keyOf(table.partition, KINDS.usage, "*cron"), (record) => {
+    await table.updateRecord<{ since: number }>(KINDS.usage, "*cron", (record) => {
       since = record?.since ?? now;
       return { since };
     });

@@ -1,8 +1,7 @@
 // A queue's token bucket and its bound on concurrency.
 import { randomUUID } from "node:crypto";
-import { updateRecord } from "../directory.js";
 import { CLOUD_TASKS_SETTINGS, type Queue } from "../queue.js";
-import { keyOf, KINDS } from "../records.js";
+import { KINDS } from "../records.js";
 import type { Setting } from "../setting.js";
 import type { Table } from "../table.js";
 import { LEASE, RENEWAL_INTERVAL } from "./leases.js";
@@ -79,7 +78,7 @@ export class Limits {
 
   async #takeShared(queue: Queue, wanted: number, mine: number): Promise<number> {
     let granted = 0;
-    await updateRecord<Usage>(this.table, keyOf(this.table.partition, KINDS.usage, queue.name), (usage) => {
+    await this.table.updateRecord<Usage>(KINDS.usage, queue.name, (usage) => {
       const time = this.setting.clock();
       const others = Object.entries(usage?.running ?? {}).filter(([id, [, until]]) => id !== this.#id && until > time);
       const running = others.reduce((sum, [, [count]]) => sum + count, mine);
