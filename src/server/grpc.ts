@@ -134,6 +134,7 @@ class Reply {
   end(message: Bytes, call: Call): void {
     if (this.ended) return;
     try {
+      this.visit.holdReply(message.length, this.stream);
       this.#begin(call);
       this.complete = true;
       endWith(this.stream.on("wantTrailers", sendOk), frame(message));

@@ -84,10 +84,11 @@ export function httpHandler({ router, access, traffic, permit }: Gate, log: Log)
       .then((reply) => {
         if (!waiting) return;
         try {
+          if (typeof reply.body === "string") visit.holdReply(reply.body.length, sink);
           sendHead(sink, reply, call.replyMetadata);
-        } catch (badHeader) {
+        } catch (error) {
           for (const name of sink.getHeaderNames()) sink.removeHeader(name);
-          sendHead(sink, (reply = refusal(badHeader)));
+          sendHead(sink, (reply = refusal(error)));
         }
         if (typeof reply.body === "string") {
           waiting = false;

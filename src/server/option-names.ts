@@ -16,7 +16,7 @@ export const SERVER_OPTIONS: Record<keyof ServerOptions | keyof InstanceOptions,
   ...each("embedded", "indexFile", "requireIndexes", "traceMib", "traceValues", "manualTasks"),
   ...each("embedded", "hostPort", "tokenFile", "tlsCert", "tlsKey", "allowAnonymous", "allowReset"),
   ...each("embedded", "importData", "exportOnExit", "exportName", "transferDir", "memcache", "memcacheMib"),
-  ...each("embedded", "maxCalls", "maxRequestMib", "maxInflightMib", "drainSeconds"),
+  ...each("embedded", "maxConnections", "maxCalls", "maxRequestMib", "maxInflightMib", "drainSeconds"),
 };
 
 /** What Google's clients and other servers call things. */

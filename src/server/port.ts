@@ -7,6 +7,7 @@ import type { Address } from "./address.js";
 import type { Log } from "./errors.js";
 import { listen, type Listening } from "./listen.js";
 import type { Gate } from "./operations/gate.js";
+import type { Traffic } from "./operations/traffic.js";
 import type { Protocols } from "./protocols.js";
 
 const HTTP2_PREFACE = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
@@ -25,7 +26,7 @@ export class Port {
   readonly #sockets = new Set<Socket>();
   /** The sockets, plain or TLS, that a protocol has taken over. */
   readonly #speaking = new Set<Socket>();
-  #drainMs = 0;
+  #traffic: Traffic | undefined;
   #closing = false;
   #onQuiet: (() => void) | undefined;
 
@@ -51,7 +52,7 @@ export class Port {
 
   /** Node's HTTP modules would take a fifth of a start, so they load while the first client is still connecting. */
   serve(gate: Gate): void {
-    this.#drainMs = gate.traffic.drainMs;
+    this.#traffic = gate.traffic;
     setImmediate(() => this.#closing || void this.#speak(gate));
   }
 
@@ -60,10 +61,11 @@ export class Port {
    * calls in flight finish or cancels them after a grace period, and closes every connection.
    */
   async close(): Promise<void> {
-    if (this.#drainMs > 0) {
-      this.log(`Draining: not ready, and serving for ${this.#drainMs / 1000} s more.`);
+    const drainMs = this.#traffic?.drainMs ?? 0;
+    if (drainMs > 0) {
+      this.log(`Draining: not ready, and serving for ${drainMs / 1000} s more.`);
       this.#protocols?.http1.stopKeepingAlive();
-      await new Promise((resolve) => setTimeout(resolve, this.#drainMs));
+      await new Promise((resolve) => setTimeout(resolve, drainMs));
     }
     this.#closing = true;
     const protocols = Object.values(this.#protocols ?? {});
@@ -100,6 +102,7 @@ export class Port {
   }
 
   #greet(socket: Socket): void {
+    if (!this.#traffic!.admit(socket)) return;
     if (this.tls) return void this.tls.emit("connection", socket);
     const timeout = setTimeout(() => socket.destroy(), GREETING_TIMEOUT_MS).unref();
     let greeting = Buffer.alloc(0);

@@ -1,4 +1,5 @@
 // Limits, probes, draining, metrics and logs.
+import { once } from "node:events";
 import { gzipSync } from "node:zlib";
 import { status } from "@grpc/grpc-js";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -49,6 +50,40 @@ test("unfinished requests fill --max-inflight-mib, but small ones still pass", a
   expect([traffic.calls, traffic.bytes]).toEqual([0, 0]);
 });
 
+test("replies that are not taken fill --max-inflight-mib, which refuses only large reads", async () => {
+  const { server, json, call } = await start({ maxRequestMib: 1, maxInflightMib: 1 });
+  const large = upsert("a", { text: { stringValue: "x".repeat(600_000), excludeFromIndexes: true } });
+  await json("commit", large);
+  const lookup = { projectId: "demo", keys: [key("a")] };
+  const session = h2Session(server.hostPort);
+  const headers = { ":method": "POST", ":path": grpcPath("lookup"), "content-type": "application/grpc" };
+  const unread = [1, 2].map(() => session.request(headers).end(grpcFrame(encode("lookup", lookup))));
+  await Promise.all(unread.map((stream) => once(stream, "response")));
+
+  expect((await call(grpcPath("lookup"), encode("lookup", lookup))).details).toContain("--max-inflight-mib");
+  expect((await json("lookup", lookup)).error.status).toBe("RESOURCE_EXHAUSTED");
+  expect((await json("lookup", { keys: [key("b")] })).missing).toHaveLength(1);
+  const mutations = Array.from({ length: 500 }, (_, i) => upsert(`k${i}`, {}).mutations[0]);
+  expect((await json("commit", { ...large, mutations })).mutationResults).toHaveLength(500);
+  unread[0].resume();
+  unread[1].close();
+  const metrics = async () => (await httpRequest(server.port, "GET", "/metrics")).text;
+  await until(async () => expect(await metrics()).toContain("\nkindred_reply_bytes_in_flight 0\n"));
+  expect((await json("lookup", lookup)).found).toHaveLength(1);
+});
+
+test("a connection beyond --max-connections is closed, until another has gone", async () => {
+  const { hostPort, port, traffic } = await startProbe(undefined, { maxConnections: 1 });
+  const session = h2Session(hostPort);
+  const echo = () => rawGrpc(session, "/Probe/Echo").send(grpcFrame("x"));
+  await echo();
+  await expect(httpRequest(port, "POST", "/probe:Echo")).rejects.toThrow();
+  expect([(await echo()).code, traffic.refusedConnections]).toEqual([status.OK, 1]);
+  session.destroy();
+  await until(() => expect(traffic.connections).toBe(0));
+  expect((await httpRequest(port, "POST", "/probe:Echo")).status).toBe(200);
+});
+
 test("--max-request-mib holds after decompression too, and --max-transactions holds", async () => {
   const { json, call, names } = await start({ maxRequestMib: 0.1, maxTransactions: 1 });
   const large = upsert("a", { text: { stringValue: "x".repeat(200_000), excludeFromIndexes: true } });
@@ -63,10 +98,13 @@ test("--max-request-mib holds after decompression too, and --max-transactions ho
   expect((await json("beginTransaction", {})).error.status).toBe("RESOURCE_EXHAUSTED");
 });
 
-test.each([{ maxCalls: 0 }, { maxRequestMib: 11 }, { maxInflightMib: 5 }, { drainSeconds: -1 }])(
-  "%j is refused at the start",
-  (options) => expect(startServer(options)).rejects.toThrow(/^--(max|drain)-/),
-);
+test.each([
+  { maxCalls: 0 },
+  { maxConnections: 0.5 },
+  { maxRequestMib: 11 },
+  { maxInflightMib: 5 },
+  { drainSeconds: -1 },
+])("%j is refused at the start", (options) => expect(startServer(options)).rejects.toThrow(/^--(max|drain)-/));
 
 test("probes need no token and no place, and readiness follows the store", async () => {
   const { server, instance } = await serveInstance({ tokenFile: tempFile("secret"), maxCalls: 1 });
