@@ -14,8 +14,10 @@ import {
 } from "../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import { invalidArgument } from "../protocol/status.js";
 import type { Query } from "../query/query.js";
-import type { Snapshot } from "../store/store.js";
+import type { Present, Snapshot } from "../store/store.js";
+import { scopeOfKeys, scopeOfQuery } from "./commit/guards.js";
 import type { Context } from "./context.js";
+import { Overtaken, PresentView } from "./present-view.js";
 import { checkSupported } from "./request.js";
 import { groupVersions, newGroups } from "./transactions/groups.js";
 import type { Transaction } from "./transactions/transaction.js";
@@ -78,8 +80,29 @@ export async function withView<T>(
   }
   const isStale = rules.entityGroups && (isGlobal || choice?.value === Consistency.EVENTUAL);
   if (!isStale && !unapplied.isEmpty) for (const address of target.addresses) unapplied.applyGroupOf(address);
-  const snapshot = await (target.type === "keys" && target.isOneRead ? store.glance() : store.snapshot());
+  // Replies without a `read_time` that could be asked for need not wait for any commit.
+  const isTimed = !isStale && target.type !== "metadata" && (target.type !== "keys" || target.addresses.length > 0);
+  if (store.present && isTimed) return readPresent(context, target, call, read);
+  const snapshot = await store.snapshot();
   return readAndClose(context, new View(context, call, snapshot, undefined, isStale, undefined), read);
+}
+
+/** Requires a shared store. */
+async function readPresent<T>(
+  context: Context,
+  target: Target,
+  call: Call,
+  read: (view: View) => Promise<T>,
+): Promise<T> {
+  const scope = target.type === "keys" ? scopeOfKeys(target.addresses) : scopeOfQuery(target.query);
+  const open = (): Present => context.store.present!(scope, target.type === "keys" && target.isOneRead);
+  for (;;) {
+    try {
+      return await readAndClose(context, new PresentView(context, call, open), read);
+    } catch (error) {
+      if (!(error instanceof Overtaken)) throw error;
+    }
+  }
 }
 
 async function readAndClose<T>({ unapplied }: Context, view: View, read: (view: View) => Promise<T>): Promise<T> {

@@ -27,7 +27,7 @@ export class View {
    * @param isStale Whether it shows applied writes only.
    */
   constructor(
-    private readonly context: Context,
+    protected readonly context: Context,
     private readonly call: Call,
     public snapshot: Snapshot,
     private readonly fixedTime: number | undefined,
@@ -46,8 +46,12 @@ export class View {
   async refresh(build?: () => Promise<void>): Promise<void> {
     this.close();
     await build?.();
-    this.snapshot = await this.context.store.snapshot(this.fixedTime);
+    this.snapshot = await this.reopen();
     this.#isOpen = true;
+  }
+
+  protected reopen(): Promise<Snapshot> {
+    return this.context.store.snapshot(this.fixedTime);
   }
 
   close(): void {
@@ -59,7 +63,14 @@ export class View {
   async records(addresses: readonly Address[], maxBytes: number): Promise<(EntityRecord | undefined)[]> {
     const records = await readRecords(this.snapshot, addresses, maxBytes);
     if (this.isStale) return records.map((record, i) => this.context.unapplied.applied(addresses[i]!, record));
-    if (this.time >= this.snapshot.time) return records;
+    return this.time >= this.snapshot.time ? records : this.earlierRecords(addresses, records);
+  }
+
+  /** What the snapshot's records were at this view's time. */
+  protected async earlierRecords(
+    addresses: readonly Address[],
+    records: (EntityRecord | undefined)[],
+  ): Promise<(EntityRecord | undefined)[]> {
     await this.#checkHeld();
     const earlier = (record: EntityRecord | undefined, i: number): Promise<EntityRecord | undefined> =>
       recordAt(this.snapshot, addresses[i]!.partition, addresses[i]!.path, record, this.time);
@@ -100,11 +111,15 @@ export class View {
   }
 
   async #checkHeld(): Promise<void> {
-    if (await isHeld(this.snapshot, this.time)) return;
+    if (!(await isHeld(this.snapshot, this.time))) throw this.forgotten();
+  }
+
+  /** The answer to a read whose time is no longer held. */
+  protected forgotten(): Error {
     if (!this.transaction || this.transaction.readOnly)
-      throw tooOld("so much has been written since that it is no longer held");
+      return tooOld("so much has been written since that it is no longer held");
     this.context.transactions.abort(this.transaction);
-    throw this.context.transactions.contention();
+    return this.context.transactions.contention();
   }
 }
 

@@ -47,6 +47,26 @@ export interface Snapshot extends Reader {
 }
 
 /**
+ * What a read is about: it concerns the updates that hold one of these rows together with any name, those that share or
+ * exclude one of these names, and those without guards.
+ */
+export interface Scope {
+  readonly rows: readonly RowId[];
+  readonly names: readonly Bytes[];
+}
+
+/** A shared store's snapshot of the present, for a read that has to say of what time it is. */
+export interface Present extends Snapshot {
+  /**
+   * Not before any update that was acknowledged, and not after `time`. The snapshot holds all updates up to this that its
+   * scope concerns, and none can follow. Set by the first read.
+   */
+  readonly exactTime: number;
+  /** Stands in for a first read, unless there has been one. */
+  take(): Promise<void>;
+}
+
+/**
  * One update in the making. Its reads see all earlier updates, durable yet or not, but never its own writes. On a shared
  * store, rows that its guards do not protect may change between two of its reads.
  */
@@ -85,8 +105,16 @@ export interface Store {
   settledTime(): Promise<number>;
   /** With `notBefore`, which must have passed, first waits until nothing more can commit at or before that time. */
   snapshot(notBefore?: number): Promise<Snapshot>;
-  /** A snapshot of the present for one `get` and no other read, which a shared store answers with one statement. */
+  /**
+   * A snapshot of the present for one `get` and no other read, which a shared store answers with one statement. There, each
+   * value may be of an instant of its own, and the time says nothing about them.
+   */
   glance(): Promise<Snapshot>;
+  /**
+   * Only a shared store has this. Its first read waits for the updates in flight that `scope` concerns, or without one for
+   * all. `isOneGet` promises one `get`, and no other read unless `time` turns out to be after `exactTime`.
+   */
+  present?(scope: Scope | undefined, isOneGet: boolean): Present;
   /**
    * A snapshot of the present that may stay open for hours, whatever is written or cleared meanwhile. It must hold up no
    * update. A store that cannot keep it any longer fails its reads with UNAVAILABLE, and never shows other rows.
@@ -117,6 +145,11 @@ export async function withSnapshot<T>(store: Store, read: (snapshot: Snapshot) =
   } finally {
     snapshot.close();
   }
+}
+
+export async function withGlance<T>(store: Store, get: (reader: Reader) => Promise<T>): Promise<T> {
+  const glance = await store.glance();
+  return get(glance).finally(() => glance.close());
 }
 
 /** `Store.settledTime`, for a store whose snapshots all have settled times. */

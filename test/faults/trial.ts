@@ -95,7 +95,7 @@ export async function survive(store, fault) {
     ...[..."abc"].map((name) => scribble(witness.clientOn(client()), name)),
   ]);
 
-  const violations = findViolations(history, { shared: true }).filter(({ rule }) => !WAIVED.includes(rule));
+  const violations = findViolations(history).filter(({ rule }) => !WAIVED.includes(rule));
   expect(violations.slice(0, 3)).toEqual([]);
   await insist(() => witness.audit(db));
   await insist(() => bank.audit(db));

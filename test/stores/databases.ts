@@ -1,5 +1,5 @@
 // The databases that the tests of shared stores run on. Each has a `name`, a `start()` that gives `{ url, stop }`, and a
-// `fresh(url)` that gives the URL of an empty store there.
+// `fresh(url)` that gives the URL of an empty store there. One where that is slow also has `empty(url)`.
 import { mongo } from "./mongo.js";
 import { postgres } from "./postgres.js";
 

@@ -2,10 +2,10 @@
 import { defineConfig } from "vitest/config";
 import stores from "./vitest.config.js";
 
-const ON_BOTH = ["test/transactions/history.test.ts", "test/query/model.test.ts"];
-/** These test the engine rather than a back end, and would take many minutes on a MongoDB cluster. */
+const ON_BOTH = ["test/transactions/{anomalies,history,locks}.test.ts", "test/query/model.test.ts"];
+/** These test the engine rather than a back end. */
 const ON_POSTGRES = [
-  "test/transactions/{anomalies,lifecycle,locks,read-time}.test.ts",
+  "test/transactions/{lifecycle,read-time}.test.ts",
   "test/query/metadata.test.ts",
   "test/writes/{commit,conflicts,lookup}.test.ts",
   "test/data/round-trip.test.ts",
@@ -25,7 +25,6 @@ const project = (name, include) => ({
       ...stores.test.env,
       KINDRED_STORES: name,
       KINDRED_ON_SHARED_STORES: "1",
-      KINDRED_HISTORY_JOBS: process.env.KINDRED_HISTORY_JOBS ?? (name === "mongo" ? "50" : "250"),
     },
   },
 });

@@ -2,12 +2,15 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openStore } from "../../src/store/open-store.js";
 import { getOne, withSnapshot } from "../../src/store/store.js";
 import { get, openForTest } from "../store/contract.js";
+import { selfSigned } from "../support/certificate.js";
 import { from, key, openDb, range, unindexed, upsert, where } from "../support/db.js";
+import { tempFile } from "../support/files.js";
 import { admin, Deployment, rowsPerShard, withClient, withDatabase } from "./mongo.js";
 import { freshStore, SHARED_STORES } from "./support.js";
 import { holdOpen, increment, rows, write } from "./updates.js";
@@ -165,6 +168,35 @@ describe.runIf(SHARED_STORES.includes("mongo"))("a MongoDB replica set", () => {
         .updateOne({ _id: "version" }, { $set: { version: 2 } }),
     );
     await expect(openStore(set.url)).rejects.toThrow("have version 2, and this Kindred reads only version 1");
+  });
+
+  test("a user's password can come from the environment", async () => {
+    await admin(set.url, { createUser: "app", pwd: "p@ss/$&", roles: [] });
+    const url = `${fresh().replace("//", "//app@")}&authSource=admin`;
+    onTestFinished(() => void vi.unstubAllEnvs());
+    vi.stubEnv("KINDRED_MONGODB_PASSWORD", "wrong");
+    await expect(openStore(url)).rejects.toThrow("Authentication failed");
+    vi.stubEnv("KINDRED_MONGODB_PASSWORD", "p@ss/$&");
+    expect((await increment(await openForTest(url), "n")).count).toBe(1);
+  });
+
+  test("TLS is as the URL says", async () => {
+    const { ca, tlsCert, tlsKey } = selfSigned();
+    const files = ["--tlsCertificateKeyFile", tempFile(ca + readFileSync(tlsKey)), "--tlsCAFile", tlsCert];
+    const secure = await deployment.replicaSet("tls", 1, [
+      "--tlsMode",
+      "allowTLS",
+      "--tlsAllowConnectionsWithoutCertificates",
+      ...files,
+    ]);
+    const [{ host, kill }] = secure.members;
+    onTestFinished(kill);
+    const url = (name, more) => `mongodb://${host.replace("127.0.0.1", name)}/?directConnection=true&tls=true${more}`;
+    await Promise.all([
+      expect(openStore(url("localhost", ""))).rejects.toThrow("self-signed certificate"),
+      expect(openStore(url("127.0.0.1", `&tlsCAFile=${tlsCert}`))).rejects.toThrow("does not match"),
+    ]);
+    expect((await increment(await openForTest(url("localhost", `&tlsCAFile=${tlsCert}`)), "n")).count).toBe(1);
   });
 
   test("a standalone mongod is refused", async () => {

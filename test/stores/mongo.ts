@@ -159,6 +159,19 @@ async function fresh(url) {
   return withDatabase(url, name);
 }
 
+/** Makes a store as it was once set up. */
+async function empty(url) {
+  await withClient(url, async (client) => {
+    await client.db().collection("kindred_rows").deleteMany();
+    const timed = { time: { $exists: true } };
+    await client
+      .db()
+      .collection("kindred_locks")
+      .updateMany(timed, { $set: { time: 0 } });
+  });
+  return url;
+}
+
 /** How many rows of the store each shard holds. */
 export function rowsPerShard(url) {
   return withClient(url, async (client) => {
@@ -170,4 +183,4 @@ export function rowsPerShard(url) {
   });
 }
 
-export const mongo = { name: "mongo", start: () => startCluster(), fresh };
+export const mongo = { name: "mongo", start: () => startCluster(), fresh, empty };

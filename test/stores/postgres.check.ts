@@ -85,6 +85,11 @@ describe.runIf(SHARED_STORES.includes("postgres"))("PostgreSQL", () => {
     expect(inspect(error, { depth: null })).not.toContain("sesame");
   });
 
+  test("a query_timeout in the URL has no effect", async () => {
+    const store = await openForTest(`${await fresh()}&query_timeout=1`);
+    for (const count of range(20)) expect((await increment(store, "n")).count).toBe(count + 1);
+  });
+
   test("TLS is as sslmode says", async () => {
     const { ca, tlsCert, tlsKey } = selfSigned();
     const secure = await startPostgres({ ssl: "on" }, { "server.crt": ca, "server.key": readFileSync(tlsKey) });

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { startServer } from "../../src/server/index.js";
 import { connect, from, idOf, key, openDb, range, refused, upsert, where } from "../support/db.js";
 import { tempDir } from "../support/files.js";
-import { freshStore, SHARED_STORES } from "./support.js";
+import { emptyStore, SHARED_STORES } from "./support.js";
 
 const post = async ({ hostPort }, path, body = {}) =>
   (await fetch(`http://${hostPort}${path}`, { method: "POST", body: JSON.stringify(body) })).json();
@@ -17,7 +17,7 @@ const BY_COLOUR = {
 describe.each(SHARED_STORES)("two servers on %s", (name) => {
   /** `db` calls them in turn; `a` and `b` one each. */
   async function openBoth(options = {}) {
-    const db = await openDb({ ...options, store: await freshStore(name) });
+    const db = await openDb({ ...options, store: await emptyStore(name) });
     const [a, b] = db.hostPorts.map((hostPort) => connect(hostPort));
     return { db, a, b };
   }
@@ -50,7 +50,7 @@ describe.each(SHARED_STORES)("two servers on %s", (name) => {
   });
 
   test("give increasing versions, whatever their clocks say", async () => {
-    const store = await freshStore(name);
+    const store = await emptyStore(name);
     const skewed = (hours) => startServer({ store, clock: () => (Date.now() + hours * 3600e3) * 1000 });
     await using ahead = await skewed(5);
     await using behind = await skewed(-5);
@@ -125,7 +125,7 @@ describe.each(SHARED_STORES)("two servers on %s", (name) => {
   });
 
   test("refuse what they cannot share", async () => {
-    const store = await freshStore(name);
+    const store = await emptyStore(name);
     await expect(startServer({ store, consistency: 0.5 })).rejects.toThrow("servers do not share what lags");
     await expect(startServer({ store, importData: "." })).rejects.toThrow("kindred import");
     await using server = await startServer({ store, mode: "classic" });

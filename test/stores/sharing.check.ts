@@ -3,10 +3,11 @@ import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { LANES } from "../../src/store/shared/backend.js";
 import { getOne, withSnapshot } from "../../src/store/store.js";
 import { openForTest } from "../store/contract.js";
 import { range } from "../support/db.js";
-import { freshStore, SHARED_STORES } from "./support.js";
+import { emptyStore, SHARED_STORES } from "./support.js";
 import { holdOpen, increment, rows, write } from "./updates.js";
 
 const ALL = { from: "", to: "\xff" };
@@ -30,7 +31,7 @@ function underLoad(stores, callers, step) {
 
 describe.each(SHARED_STORES)("servers that share %s", (name) => {
   async function openTwo() {
-    const url = await freshStore(name);
+    const url = await emptyStore(name);
     return Promise.all([openForTest(url), openForTest(url)]);
   }
 
@@ -106,12 +107,81 @@ describe.each(SHARED_STORES)("servers that share %s", (name) => {
     expect(stored.map(({ key }) => key)).toEqual(["k1", "k2", "k4", "k5", "k7", "k8"]);
   });
 
+  test("updates that queue for a row share a transaction, and each reads what those before it wrote", async () => {
+    const [a, b] = await openTwo();
+    await a.update((batch) => [..."bdfh"].forEach((key) => batch.put("t", key, "old")));
+    const steps = [["b"], ["c", "new"], ["d"], ["a", "refused"], ["h", "new"], ["i", "new"], ["c"]];
+    const keysOf = (found) => found.map(({ key }) => key).join("");
+    const seen = [];
+    const outcomes = await Promise.allSettled(
+      steps.map(([key, value], i) =>
+        a.update(async (batch) => {
+          const scans = [false, true].map((reverse) => batch.scan("t", ALL, 2, { reverse }).then(keysOf));
+          seen[i] = [...(await Promise.all(scans)), ...(await batch.get("t", ["d", "h"], 100))].join();
+          if (value) batch.put("t", key, value);
+          else batch.delete("t", key);
+          if (value === "refused") throw new Error(value);
+          return batch.time;
+        }, rows("queue")),
+      ),
+    );
+    expect(seen).toEqual([
+      "bd,hf,old,old",
+      "df,hf,old,old",
+      "cd,hf,old,old",
+      "cf,hf,,old",
+      "cf,hf,,old",
+      "cf,hf,,new",
+      "cf,ih,,new",
+    ]);
+    const since = outcomes.map(({ value, reason }) => reason?.message ?? (value - outcomes[0].value) / LANES);
+    expect(since).toEqual([0, 1, 2, "refused", 4, 5, 6]);
+    expect(keysOf(await withSnapshot(b, (snapshot) => snapshot.scan("t", ALL, 9)))).toBe("fhi");
+  });
+
+  const ofKind = (key) => () => ({ ...rows(key)(), shares: ["kind"] });
+
+  test.each([
+    ["its row", { ...rows("slow")(), names: [] }, true],
+    ["its name", { rows: [], names: ["kind"] }, false],
+    ["everything", undefined, false],
+  ])("a read of the present that is about %s waits for an overtaken update", async (_, scope, isOneGet) => {
+    const [a, b] = await openTwo();
+    const finish = await holdOpen(a, ofKind("slow"), (batch) => batch.put("t", "slow", "1"));
+    await sleep(5);
+    const fast = await write(b, "fast", "1", ofKind("fast"));
+    const unrelated = b.present({ ...rows("fast")(), names: ["other kind"] }, isOneGet);
+    expect(await getOne(unrelated, "t", "fast")).toBe("1");
+    const present = b.present(scope, isOneGet);
+    const reading = getOne(present, "t", "slow");
+    await giveTimeToOvertake();
+    const [, value] = await Promise.all([finish(), reading]);
+    expect(value).toBe("1");
+    for (const snapshot of [unrelated, present]) {
+      expect(snapshot.exactTime).toBeGreaterThanOrEqual(fast);
+      snapshot.close();
+    }
+  });
+
+  test("the present of a store that nobody has written to is recent, and nothing commits before it", async () => {
+    const [a, b] = await openTwo();
+    const asked = a.now();
+    const present = a.present(undefined, false);
+    await present.take();
+    present.close();
+    expect(present.exactTime).toBeGreaterThan(asked - 2e6);
+    expect(await write(b, "k", "1")).toBeGreaterThan(present.exactTime);
+  });
+
   test("every kind of read has what the other server just committed", async () => {
     const stores = await openTwo();
     for (const i of range(24)) {
       const time = await write(stores[i % 2], "k", String(i));
       const reader = stores[1 - (i % 2)];
-      const snapshot = await [() => reader.glance(), () => reader.snapshot(), () => reader.pin()][i % 3]();
+      const snapshot = await [() => reader.present(undefined, true), () => reader.snapshot(), () => reader.pin()][
+        i % 3
+      ]();
+      expect(await getOne(await reader.glance(), "t", "k")).toBe(String(i));
       expect(await getOne(snapshot, "t", "k")).toBe(String(i));
       expect(snapshot.time).toBeGreaterThanOrEqual(time);
       snapshot.close();
@@ -184,7 +254,7 @@ describe.each(SHARED_STORES)("servers that share %s", (name) => {
   });
 
   test("servers whose clocks are days apart give times in order, by the database's clock", async () => {
-    const url = await freshStore(name);
+    const url = await emptyStore(name);
     const started = Date.now();
     const count = (days) =>
       promisify(execFile)(process.execPath, ["--import", "tsx", "test/stores/skewed-server.ts", url, String(days)]);

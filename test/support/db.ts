@@ -14,7 +14,7 @@ const DEEP = { recursionLimit: 1000 };
 
 /** A fresh location for one of `STORES`. Any other is taken as it is. */
 export function freshLocation(name) {
-  return name === "disk" ? tempDir() : shared?.SHARED_STORES.includes(name) ? shared.freshStore(name) : name;
+  return name === "disk" ? tempDir() : shared?.SHARED_STORES.includes(name) ? shared.emptyStore(name) : name;
 }
 
 /** Starts a server for one test, or on a shared store two, which take its calls in turn. */

@@ -1,6 +1,6 @@
 // What serializability forbids. The winner is always the older transaction, so that each script fits every mode.
 import { describe, it } from "vitest";
-import { STORES } from "../support/db.js";
+import { IS_SHARED, STORES } from "../support/db.js";
 import { MODES, scripts } from "./script.js";
 
 const settings = (...modes) => modes.flatMap((mode) => STORES.map((store) => [mode, store]));
@@ -335,6 +335,24 @@ describe.each(settings("pessimistic", "optimistic"))("entities and ranges: %s, %
 
 describe.each(STORES)("optimistic, %s", (store) => {
   const script = scripts({ ...MODES.optimistic, store });
+
+  // There, no server knows what the open transactions have read.
+  it.skipIf(IS_SHARED)(
+    "counts a write of the same content",
+    () => script`
+    put Account:ann balance=10
+    t1: begin
+    t2: begin
+    t1: get Account:ann -> balance=10
+    t2: get Account:bob -> missing
+    put Account:ann balance=10
+    delete Account:bob
+    t1: put Account:ann balance=11
+    t1: commit -> ABORTED contention
+    t2: put Account:bob balance=1
+    t2: commit -> ok
+  `,
+  );
 
   it("lets the first to commit win, whatever its age", () => script`
     t1: begin

@@ -73,12 +73,8 @@ async function carryOut(db, { type, reads = [], lazy }, attempt, previousTransac
   }
 }
 
-/**
- * Gives each broken rule with the attempt that shows it. With `classic`, conflicts are by entity group. On a `shared`
- * store, a read outside a transaction is not of one exact time: it has every commit that was acknowledged before it,
- * and each that overlaps it wholly or not at all.
- */
-export function findViolations(history, { classic = false, shared = false } = {}) {
+/** Gives each broken rule with the attempt that shows it. With `classic`, conflicts are by entity group. */
+export function findViolations(history, { classic = false } = {}) {
   const commits = history.filter(isWriter).sort((a, b) => a.time - b.time);
   const states = [new Map()];
   for (const { writes } of commits) states.push(apply(states.at(-1), writes));
@@ -95,21 +91,6 @@ export function findViolations(history, { classic = false, shared = false } = {}
       return asked.some(isRead) || writes.some((write) => write.path === path);
     });
 
-  function isSomeSnapshot(attempt, { read, result }) {
-    const begun = commits.filter((commit) => commit.start < attempt.end);
-    const open = begun.filter((commit) => commit.end > attempt.start && disturbs(commit, attempt));
-    return Array.from({ length: 2 ** open.length }).some((_, choice) => {
-      const seen = begun.filter((commit) => !open.includes(commit) || choice & (1 << open.indexOf(commit)));
-      return isDeepStrictEqual(
-        result,
-        answer(
-          seen.reduce((state, { writes }) => apply(state, writes), new Map()),
-          read,
-        ),
-      );
-    });
-  }
-
   const violations = [];
   for (const attempt of history) {
     const { type, start, end, time, reads, committed } = attempt;
@@ -117,10 +98,7 @@ export function findViolations(history, { classic = false, shared = false } = {}
     // A writer must have read the state just before its commit. Any other attempt, aborted too, that of one moment.
     for (const { read, result } of reads) {
       const expected = answer(stateAt(isWriter(attempt) ? time - 1 : time), read);
-      const isRight =
-        isDeepStrictEqual(result, expected) ||
-        (shared && type === "outside" && isSomeSnapshot(attempt, { read, result }));
-      if (!isRight) violate("reads are serializable", { read, result, expected });
+      if (!isDeepStrictEqual(result, expected)) violate("reads are serializable", { read, result, expected });
     }
     if (isWriter(attempt) && commits.some((other) => other !== attempt && other.time === time)) {
       violate("commits have times of their own");

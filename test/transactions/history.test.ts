@@ -1,6 +1,6 @@
 // Concurrent transactions over the wire. KINDRED_HISTORY_SEEDS raises the number of histories for each setting.
 import { describe, expect, it } from "vitest";
-import { connect, IS_SHARED, key, openDb, range, STORES, upsert } from "../support/db.js";
+import { connect, key, openDb, range, STORES, upsert } from "../support/db.js";
 import { findViolations, recordHistory } from "./history-checker.js";
 import { MODES, NO_TIMEOUT } from "./script.js";
 
@@ -17,7 +17,7 @@ describe.each(Object.keys(MODES).flatMap((mode) => STORES.map((store) => [mode, 
   it.each(SEEDS)("random history %i is serializable, and every loser has a winner", async (seed) => {
     const classic = mode === "classic";
     const history = await recordHistory(await openClients(6), { seed, jobs: JOBS, classic });
-    expect(findViolations(history, { classic, shared: IS_SHARED }).slice(0, 3)).toEqual([]);
+    expect(findViolations(history, { classic }).slice(0, 3)).toEqual([]);
     expect(history.filter(({ committed }) => !committed).length).toBeGreaterThan(0);
   });
 
@@ -58,18 +58,5 @@ describe("the checker", () => {
   ])("notices a breach of: %s", (rule, fields) => {
     const history = [winner, { ...winner, type: "readWrite", start: 2, end: 5, ...fields }];
     expect(findViolations(history).at(-1)).toMatchObject({ rule });
-  });
-
-  it("lets a plain read of a shared store miss a commit only while that is in flight", () => {
-    const read = {
-      ...winner,
-      end: 5,
-      time: 20,
-      reads: missing({ paths: ["1/1"] }),
-      asked: [{ paths: ["1/1"] }],
-      writes: [],
-    };
-    expect(findViolations([winner, { ...read, start: 2 }], { shared: true })).toEqual([]);
-    expect(findViolations([winner, { ...read, start: 4 }], { shared: true })).toHaveLength(1);
   });
 });

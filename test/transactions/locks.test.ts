@@ -1,7 +1,17 @@
 // Who waits and who loses in pessimistic mode.
-import { describe, it } from "vitest";
+import { describe, it, vi } from "vitest";
+import { ALL_ROWS } from "../../src/engine/transactions/shared/leftovers.js";
+import { TRANSACTIONS_TABLE } from "../../src/index/tables.js";
+import { openStore } from "../../src/store/open-store.js";
+import { withSnapshot } from "../../src/store/store.js";
 import { IS_SHARED, STORES } from "../support/db.js";
-import { scripts } from "./script.js";
+import { openStage, scripts } from "./script.js";
+
+async function untilRecorded(location, count) {
+  const store = await openStore(location);
+  const rows = () => withSnapshot(store, (snapshot) => snapshot.scan(TRANSACTIONS_TABLE, ALL_ROWS, 10));
+  await vi.waitUntil(async () => (await rows()).length === count, { timeout: 60_000 }).finally(() => store.close());
+}
 
 describe.each(STORES)("%s", (store) => {
   const script = scripts({ store });
@@ -55,22 +65,25 @@ describe.each(STORES)("%s", (store) => {
     get Jar:a -> by=t1
   `);
 
-  // Writers that wait on different servers have no order.
-  it.skipIf(IS_SHARED)(
-    "waiting writers go in the order in which they came",
-    () => script`
-    t1: begin
-    t1: get Jar:a
-    w1: put Jar:a by=w1 -> waits
-    w2: put Jar:a by=w2 -> waits
-    w3: put Jar:a by=w3 -> waits
-    t1: rollback
-    w1: await -> ok
-    w2: await -> ok
-    w3: await -> ok
-    get Jar:a -> by=w3
-  `,
-  );
+  it("waiting writers go in the order in which they came", async () => {
+    const run = await openStage({ store });
+    await run(`
+      t1: begin
+      t1: get Jar:a
+    `);
+    for (const n of [1, 2, 3]) {
+      await run(`w${n}: put Jar:a by=w${n} -> waits`);
+      // On a shared store a writer has come once its place is recorded, beside the open transaction.
+      if (IS_SHARED) await untilRecorded(run.db.store, 1 + n);
+    }
+    await run(`
+      t1: rollback
+      w1: await -> ok
+      w2: await -> ok
+      w3: await -> ok
+      get Jar:a -> by=w3
+    `);
+  });
 
   it("a waiting writer holds up nobody else", () => script`
     t1: begin

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { from, IS_SHARED, key, openDb, range, refused, STORES, unindexed, upsert } from "../support/db.js";
+import { from, key, openDb, range, refused, STORES, unindexed, upsert } from "../support/db.js";
 import { shiftWallClock } from "./clock.js";
 import { answer, apply, arbitraries, ask, microsOf, mutationsOf, queryOf, rowOf } from "./model.js";
 import { stamped, timeOf, timestampOf } from "./model.js";
@@ -86,8 +86,7 @@ describe.each(STORES)("%s", (store) => {
     let writing = true;
     const writers = Promise.all([4, 5, 6].map((seed) => writePast(db, seed, 40))).finally(() => (writing = false));
     while (writing) {
-      // On a shared store, only a transaction's read waits out the commits in flight.
-      replies.push(await ask(db, {}, IS_SHARED ? { transaction: await db.begin({ readOnly: {} }) } : undefined));
+      replies.push(await ask(db, {}));
       replies.push(await ask(db, {}, at(Date.now() * 1000)));
     }
     await writers;

@@ -9,7 +9,8 @@ import { groupOf } from "../../data/path.js";
 import { GENERATION_ROW } from "../../index/catalogue.js";
 import { entityTable, groupTable } from "../../index/tables.js";
 import { type Bytes, encodeUtf8 } from "../../protocol/bytes.js";
-import type { Guards, RowId } from "../../store/store.js";
+import type { Query } from "../../query/query.js";
+import type { Guards, RowId, Scope } from "../../store/store.js";
 import type { Context } from "../context.js";
 import { groupsOf } from "../transactions/groups.js";
 import type { Transaction } from "../transactions/transaction.js";
@@ -17,6 +18,18 @@ import type { Transaction } from "../transactions/transaction.js";
 const kindName = ({ id }: Partition, kind: string): Bytes => `k${id}${encodeUtf8(kind)}`;
 const groupName = (root: Address): Bytes => `g${addressId(root)}`;
 const rootOf = (partition: Partition, path: Bytes): Address => ({ partition, path: groupOf(path) });
+
+const entityRow = ({ partition, path }: Address): RowId => ({ table: entityTable(partition), key: path });
+
+/** The commits that can change what a lookup finds. */
+export const scopeOfKeys = (addresses: readonly Address[]): Scope => ({ rows: addresses.map(entityRow), names: [] });
+
+/** Those that can change what a query finds. Any can, if it has neither a kind nor an ancestor. */
+export function scopeOfQuery({ partition, kind, ancestor }: Query): Scope | undefined {
+  if (ancestor === undefined) return kind === undefined ? undefined : { rows: [], names: [kindName(partition, kind)] };
+  const root = rootOf(partition, ancestor);
+  return { rows: [entityRow(root)], names: [groupName(root)] };
+}
 
 /** Whether the transaction has scanned all kinds at once, which no name covers. */
 export function needsWholeStore(transaction: Transaction | undefined): boolean {
@@ -47,10 +60,7 @@ export function commitGuards(
   }
   const { rows, peeks = [] } = transactions.guardsFor(keys, transaction);
   return {
-    rows: [
-      ...Array.from(held.values(), ({ partition, path }) => ({ table: entityTable(partition), key: path })),
-      ...rows,
-    ],
+    rows: [...Array.from(held.values(), entityRow), ...rows],
     shares: [...shares].filter((name) => !excludes.has(name)),
     excludes: [...excludes],
     peeks: [

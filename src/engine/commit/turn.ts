@@ -1,11 +1,12 @@
 // Gets a commit its update of the store, and tries again for as long as something is in its way.
+import type { Key } from "../../data/key.js";
 import type { Database } from "../../data/partition.js";
 import type { Call } from "../../protocol/call.js";
 import type { Batch, Guards, Reader } from "../../store/store.js";
 import type { Context } from "../context.js";
 import { newGroups } from "../transactions/groups.js";
 import type { Transaction } from "../transactions/transaction.js";
-import type { Way } from "../transactions/transactions.js";
+import type { Place, Way } from "../transactions/transactions.js";
 import { findConflicts } from "../transactions/validation.js";
 import { commitGuards, needsWholeStore } from "./guards.js";
 import type { Mutation } from "./mutation.js";
@@ -26,6 +27,14 @@ export async function validate({ transactions }: Context, reader: Reader, transa
   const conflicts = await findConflicts(reader, transaction.reads);
   if (conflicts.length > 0) transactions.abort(transaction, conflicts);
   transactions.checkOpen(transaction);
+}
+
+/** The entities that were written, and are as they were. */
+function rewrittenKeys({ outcomes, changes }: Written): Key[] {
+  const changed = new Set(changes);
+  return outcomes.flatMap(({ change, transformResults }) =>
+    transformResults && change.earlier !== undefined && !changed.has(change) ? change.key : [],
+  );
 }
 
 /** Validates and writes in one update of the store, as soon as no older transaction's lock is in the way. */
@@ -59,25 +68,35 @@ export async function writeInTurn(
     }
     const way = await transactions.clearWay(batch, written.changes, age, transaction);
     if (way.holder) throw new Blocked(way.holder);
+    if (written.changes.length < mutations.length)
+      transactions.noteRewrites?.(() => rewrittenKeys(written), transaction);
     unapplied.add(written.changes);
     return [written, way];
   };
   const guards = (): Guards => commitGuards(context, offer?.keys ?? given, transaction, offer?.rows ?? []);
 
-  for (let deadline: number | undefined; ;) {
-    try {
-      const isGuarded = (isComplete || offer) && !needsWholeStore(transaction);
-      const [written, { losers }] = await store.update(attempt, isGuarded ? guards : undefined);
-      if (losers?.length) await Promise.all(losers.map(async (loser) => transactions.discard(loser)));
-      return written;
-    } catch (error) {
-      if (error instanceof Declined) offer = undefined;
-      else if (!(error instanceof Blocked)) throw error;
-      else {
-        deadline ??= performance.now() + transactions.settings.lockTimeoutMs;
-        const isFree = await transactions.waitFor(error.holder, transaction, deadline, call);
-        if (!isFree) throw transactions.contention("Transaction lock timeout. ");
+  let place: Place | undefined;
+  try {
+    for (let deadline: number | undefined; ;) {
+      try {
+        const isGuarded = (isComplete || offer) && !needsWholeStore(transaction);
+        const [written, { losers }] = await store.update(attempt, isGuarded ? guards : undefined);
+        if (losers?.length) await Promise.all(losers.map(async (loser) => transactions.discard(loser)));
+        return written;
+      } catch (error) {
+        if (error instanceof Declined) offer = undefined;
+        else if (!(error instanceof Blocked)) throw error;
+        else {
+          const named = given.filter(({ complete }) => complete);
+          place ??= await transactions.takePlace(database, named, age, transaction);
+          deadline ??= performance.now() + transactions.settings.lockTimeoutMs;
+          const isFree = await transactions.waitFor(error.holder, transaction, deadline, call);
+          if (!isFree) throw transactions.contention("Transaction lock timeout. ");
+          if (place) await place.awaitTurn(deadline, call);
+        }
       }
     }
+  } finally {
+    if (place) await place.leave();
   }
 }

@@ -6,6 +6,7 @@ const WINDOW_MS = 100;
 const FREE_LOSSES = 4;
 const DELAY_PER_LOSS_MS = 1;
 const MAX_DELAY_MS = 100;
+const MAX_STRETCHED_DELAY_MS = 5000;
 
 /**
  * Most clients retry at once. With many of them on one entity, nearly all of the server's work would go to attempts that
@@ -16,17 +17,20 @@ export class Backoff {
   #previous = new Map<Bytes, number>();
   #windowEnd = 0;
 
-  /** `subject` names what was fought over. */
-  async afterLoss(subject: Bytes): Promise<void> {
+  /** `subject` names what was fought over. All times stretch with `slowness`, as attempts do. */
+  async afterLoss(subject: Bytes, slowness: number): Promise<void> {
     const now = performance.now();
+    const window = WINDOW_MS * slowness;
     if (now > this.#windowEnd) {
-      this.#previous = now < this.#windowEnd + WINDOW_MS ? this.#current : new Map<Bytes, number>();
+      this.#previous = now < this.#windowEnd + window ? this.#current : new Map<Bytes, number>();
       this.#current = new Map();
-      this.#windowEnd = now + WINDOW_MS;
+      this.#windowEnd = now + window;
     }
     const losses = (this.#current.get(subject) ?? 0) + 1;
     this.#current.set(subject, losses);
     const excess = Math.max(losses, this.#previous.get(subject) ?? 0) - FREE_LOSSES;
-    if (excess > 0) await sleep(Math.random() * Math.min(excess * DELAY_PER_LOSS_MS, MAX_DELAY_MS));
+    if (excess <= 0) return;
+    const delay = Math.min(excess * DELAY_PER_LOSS_MS, MAX_DELAY_MS) * slowness;
+    await sleep(Math.random() * Math.min(delay, MAX_STRETCHED_DELAY_MS));
   }
 }

@@ -1,5 +1,6 @@
 // Transactions in the memory of the one server that has the store.
 import { clearInterval, setInterval } from "node:timers";
+import { type Address, addressId } from "../../data/key.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import type { Shape } from "../../query/shape.js";
@@ -11,6 +12,7 @@ import { Transactions, type Way } from "./transactions.js";
 const SWEEP_MS = 250;
 
 export class LocalTransactions extends Transactions {
+  protected readonly updateMs = 0;
   readonly #open = new Map<Bytes, Transaction>();
   readonly #locks = new Locks();
   #sweeper: NodeJS.Timeout | undefined;
@@ -98,12 +100,23 @@ export class LocalTransactions extends Transactions {
     return wasReleased;
   }
 
+  takePlace(): undefined {}
+
   guardsFor(): Guards {
     return { rows: [] };
   }
 
   confirm(_: Batch, writer: Transaction): void {
+    if (writer.hasLostToRewrite) this.abort(writer);
     this.checkOpen(writer);
+  }
+
+  override noteRewrites(keys: () => readonly Address[], writer: Transaction | undefined): void {
+    if (this.settings.pessimistic || this.count === 0) return;
+    const ids = new Set(keys().map(addressId));
+    for (const other of ids.size > 0 ? this.#open.values() : []) {
+      if (other !== writer && [...other.reads.keys.keys()].some((id) => ids.has(id))) other.hasLostToRewrite = true;
+    }
   }
 
   /** It aborts the younger transactions that are in the way at once. */

@@ -54,6 +54,10 @@ export class Transaction {
   state: "open" | "committing" | "aborted" | "ended" = "open";
   /** Whether calls on different servers have read at different times. Then even a commit without writes is validated. */
   isTorn = false;
+  /** Whether it is no client's, and only keeps the place of a commit that waits on a shared store. */
+  isPlace = false;
+  /** Whether an entity that it read has since been written with the same content, which leaves the version as it was. */
+  hasLostToRewrite = false;
   /** What it failed validation over, if it did. */
   lostOn: Bytes | undefined = undefined;
   /** Infinity while one of its calls runs. */

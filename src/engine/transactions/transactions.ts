@@ -17,6 +17,8 @@ import { type Age, Transaction } from "./transaction.js";
 
 /** How long the readers of a hot key wait for a holder that makes no progress, before they share the key with it. */
 const STALL_MS = 250;
+/** The times for hot keys suit a store whose updates take up to this long. */
+const QUICK_UPDATE_MS = 10;
 
 type Eventually<T> = T | Promise<T>;
 
@@ -39,6 +41,14 @@ export interface Way {
   readonly losers?: readonly Transaction[];
 }
 
+/** A waiting commit's place among those that wait to write the same keys. */
+export interface Place {
+  /** Resolves once the older ones have gone, or at the deadline. */
+  awaitTurn(deadline: number, call: Call): Promise<void>;
+  /** Never fails. */
+  leave(): Promise<void>;
+}
+
 export abstract class Transactions {
   readonly #backoff = new Backoff();
   #sequence = 0;
@@ -50,6 +60,9 @@ export abstract class Transactions {
 
   /** How many are open. */
   abstract readonly count: number;
+
+  /** About how long an update of the store has lately taken, if a transaction's calls have to wait for such. */
+  protected abstract readonly updateMs: number;
 
   /** The earliest snapshot that an open transaction may read. */
   abstract oldestTime(reader: Reader): Eventually<number>;
@@ -93,6 +106,14 @@ export abstract class Transactions {
     call: Call,
   ): Promise<boolean>;
 
+  /** For a commit that is about to wait. Nothing if waiters go on in order without one. */
+  abstract takePlace(
+    database: Database,
+    keys: readonly Address[],
+    age: Age,
+    writer: Transaction | undefined,
+  ): Eventually<Place | undefined>;
+
   /** What `confirm` and `clearWay` read and write, for a commit to these keys. */
   abstract guardsFor(keys: readonly (Address & { kind: string })[], writer: Transaction | undefined): Guards;
 
@@ -106,6 +127,9 @@ export abstract class Transactions {
     age: Age,
     writer: Transaction | undefined,
   ): Eventually<Way>;
+
+  /** Takes note that a commit has written some entities as they were. Without locks it still came first, so their readers lose. */
+  noteRewrites?(keys: () => readonly Address[], writer: Transaction | undefined): void;
 
   /** The age of a transaction, or of a lone commit, that starts now. */
   newAge(): Age {
@@ -175,7 +199,7 @@ export abstract class Transactions {
 
   /** Holds back the answer to a commit that lost. With locks, the losers queue instead. */
   async backOff(subject: Bytes): Promise<void> {
-    if (!this.settings.pessimistic) await this.#backoff.afterLoss(subject);
+    if (!this.settings.pessimistic) await this.#backoff.afterLoss(subject, Math.max(1, this.updateMs));
   }
 
   /** Locks keys that are about to be read. Gives true if they have been fought over, so the snapshot may well be stale. */
@@ -183,13 +207,13 @@ export abstract class Transactions {
     if (!this.settings.pessimistic || transaction.readOnly) return false;
     const hot = await this.claimKeys(transaction, addresses.map(addressId));
     if (hot.length === 0) return transaction.isRetry;
-    const deadline = performance.now() + this.settings.lockTimeoutMs;
+    const deadline = performance.now() + this.stretched(this.settings.lockTimeoutMs);
     for (let ahead = await this.ahead(transaction, hot); ahead.length > 0;) {
       const head = ahead[0]!.id;
       const wasReleased = await this.waitFor(
         ahead.at(-1)!,
         transaction,
-        Math.min(deadline, performance.now() + STALL_MS),
+        Math.min(deadline, performance.now() + this.stretched(STALL_MS)),
         call,
       );
       ahead = await this.ahead(transaction, hot);
@@ -205,8 +229,14 @@ export abstract class Transactions {
     return transaction.isRetry;
   }
 
-  protected hasExpired({ state, startedAt, idleSince }: Transaction): boolean {
+  /** Queues move more slowly on a slow store. Readers that gave up on one would all but one abort, and slow it further. */
+  protected stretched(ms: number): number {
+    return ms * Math.max(1, this.updateMs / QUICK_UPDATE_MS);
+  }
+
+  protected hasExpired({ state, startedAt, idleSince, isPlace }: Transaction): boolean {
     const now = this.settings.nowMs();
+    if (isPlace) return now - startedAt > this.settings.lockTimeoutMs;
     const idleLimit = this.settings.idleTimeoutMs ?? this.rules.idleLimitMs(idleSince - startedAt);
     return state !== "committing" && (now - startedAt > this.settings.lifetimeMs || now - idleSince > idleLimit);
   }

@@ -1,10 +1,21 @@
 import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf, SetupError } from "../../protocol/status.js";
 import { storeName } from "../location.js";
-import { Conflict, type Backend, type Claims, type Transaction, type View } from "../shared/backend.js";
-import { Database } from "./database.js";
+import {
+  Conflict,
+  type Backend,
+  type Claims,
+  type Inquiry,
+  type Span,
+  type Transaction,
+  type View,
+} from "../shared/backend.js";
+import type { Values } from "../shared/gets.js";
+import { Database, MAJORITY } from "./database.js";
 import { Guards } from "./guards.js";
 import { Lanes } from "./lanes.js";
+import { Notices } from "./notices.js";
+import { RowReader } from "./rows.js";
 import { setUp } from "./schema.js";
 import { Sessions } from "./sessions.js";
 import { Transactions } from "./transaction.js";
@@ -13,7 +24,13 @@ import { Views } from "./views.js";
 /** Servers that set up one store at the same time wait for each other, which can outlast a command's time. */
 const SET_UP_TRIES = 5;
 
-export async function openMongo(url: string): Promise<Backend> {
+/** The driver has no variable for a password, and anyone on a machine can read a command line. */
+function withPassword(url: string, password = process.env.KINDRED_MONGODB_PASSWORD): string {
+  return password ? url.replace(/(?<=^[^/]+\/\/[^:/@]+)@/, () => `:${encodeURIComponent(password)}@`) : url;
+}
+
+export async function openMongo(given: string): Promise<Backend> {
+  const url = withPassword(given);
   const name = storeName(url);
   let database: Database | undefined;
   try {
@@ -41,12 +58,16 @@ class MongoBackend implements Backend {
   readonly #sessions: Sessions;
   readonly #transactions: Transactions;
   readonly #views: Views;
+  readonly #glances = new RowReader((command, wantsMore) =>
+    this.database.find({ ...command, readConcern: MAJORITY }, undefined, wantsMore),
+  );
 
   constructor(private readonly database: Database) {
     this.#lanes = new Lanes(database);
     this.#sessions = new Sessions(database);
-    this.#transactions = new Transactions(database, this.#lanes, this.#sessions);
-    this.#views = new Views(database, this.#lanes);
+    const notices = new Notices(database);
+    this.#transactions = new Transactions(database, this.#lanes, this.#sessions, notices);
+    this.#views = new Views(database, this.#lanes, (notice) => this.#sessions.unblock(notices.outwait(notice)));
   }
 
   async clock(): Promise<number> {
@@ -54,8 +75,12 @@ class MongoBackend implements Backend {
     return localTime.getTime() * 1000;
   }
 
-  view(): View {
-    return this.#views.open();
+  glance(keys: readonly Bytes[], maxBytes: number): Promise<Values> {
+    return this.#glances.get(keys, maxBytes);
+  }
+
+  view(_: Span, inquiry?: Inquiry): View {
+    return this.#views.open(inquiry);
   }
 
   begin(claims: Claims | undefined, ahead: readonly Bytes[]): Promise<Transaction> {

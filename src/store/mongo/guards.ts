@@ -33,6 +33,11 @@ export class Guards {
       : { alone: [EVERYTHING], shared: [] };
   }
 
+  /** Whether a read of the present may have to wait for it. */
+  get concernsReaders(): boolean {
+    return !this.claims || this.#shares.length + this.#excludes.length > 0;
+  }
+
   /** The lanes to hold, for a transaction that commits in `lane`. */
   lanes(lane: number): readonly number[] {
     return this.claims ? [lane] : ALL_LANES;

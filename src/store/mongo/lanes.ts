@@ -1,10 +1,11 @@
 // The lanes are documents `{ _id: number, time }`. Beside them lies the queue. A transaction that meets another's guard
 // fails at once, so one server with a backlog could keep a row to itself for ever. A loser therefore puts a wish in the
 // queue, and every transaction gives way to the wishes before its own that it conflicts with.
-import type { Document } from "mongodb";
+import type { Document, Timestamp } from "mongodb";
 import { LANES } from "../shared/backend.js";
 import { DURABLE, LATEST, PASSING, type Database } from "./database.js";
 import type { Needs } from "./guards.js";
+import type { Notice } from "./notices.js";
 import { LOCKS, QUEUE } from "./schema.js";
 
 export interface Wish extends Needs {
@@ -17,11 +18,43 @@ export interface LaneState {
   readonly wishes: readonly Wish[];
 }
 
+export interface Probed {
+  readonly latest: number;
+  readonly operationTime: Timestamp;
+  /** Proves to any router that the cluster's time has come that far. A cluster that has no keys yet gives none. */
+  readonly $clusterTime: Document | undefined;
+}
+
+type ProbeReply = Omit<Probed, "latest"> & { readonly cursor: { readonly firstBatch: readonly Stored[] } };
+
+interface Stored {
+  readonly _id: number;
+  readonly time?: number;
+  readonly wishes?: readonly Wish[];
+}
+
+const PROBE = {
+  find: LOCKS,
+  filter: { _id: { $lte: QUEUE } },
+  sort: { time: -1 },
+  projection: { _id: 0, time: 1 },
+  limit: 1,
+  singleBatch: true,
+  readConcern: LATEST,
+};
+
+const EXISTS = { $exists: true };
+
+const latestOf = (found: readonly Stored[], floor: number): number =>
+  Math.max(floor, ...found.map(({ time }) => time ?? 0));
+
 export class Lanes {
   /** Those that this server does not hold. The last is tried first, so that servers come to keep to their own. */
   readonly #free = Array.from({ length: LANES }, (_, lane) => ({ lane, order: Math.random() }))
     .sort((a, b) => a.order - b.order)
     .map(({ lane }) => lane);
+  /** The greatest time that a read has found. */
+  #seen = 0;
 
   constructor(private readonly database: Database) {}
 
@@ -34,14 +67,27 @@ export class Lanes {
     this.#free.splice(wasContested ? Math.random() * this.#free.length : Infinity, 0, lane);
   }
 
-  async read(readConcern: Document = LATEST): Promise<LaneState> {
-    const command = { find: LOCKS, filter: { _id: { $lte: QUEUE } }, projection: { _id: 0, holds: 0 }, readConcern };
-    const found = await this.database.find<{ time?: number; wishes?: Wish[] }>(command);
-    if (found.length !== LANES + 1) throw new Error(`the collection ${LOCKS} has been dropped or changed`);
-    return {
-      latest: Math.max(...found.map(({ time }) => time ?? 0)),
-      wishes: found.flatMap(({ wishes }) => wishes ?? []),
-    };
+  async read(): Promise<LaneState> {
+    const found = await this.#find({ $lte: QUEUE }, this.#seen, { readConcern: LATEST });
+    this.#seen = latestOf(found, this.#seen);
+    return { latest: this.#seen, wishes: found.flatMap(({ wishes }) => wishes ?? []) };
+  }
+
+  /** `snapshot` has the fields of a command that reads one. The time that this gives is at least `floor`. */
+  async readAt(snapshot: Document, floor: number): Promise<{ latest: number; notices: Notice[] }> {
+    const found = await this.#find({ $gte: 0 }, floor, snapshot);
+    return { latest: latestOf(found, floor), notices: found.filter((stored): stored is Notice => "token" in stored) };
+  }
+
+  /** Gives the greatest time that every transaction from now on will find, and then the shard's last timestamp. */
+  async probe(): Promise<Probed> {
+    const { cursor, operationTime, $clusterTime } = await this.database.run<ProbeReply>(PROBE);
+    return { latest: cursor.firstBatch[0]?.time ?? 0, operationTime, $clusterTime };
+  }
+
+  /** Every transaction from then on finds this time or a later one. It waits for none that is open. */
+  raise(time: number): Promise<unknown> {
+    return this.#changeQueue({ $max: { time } }, DURABLE);
   }
 
   /** As `Backend.settle`. Outside a transaction, a write waits for the one that has written its document. */
@@ -60,7 +106,20 @@ export class Lanes {
     return this.#changeQueue({ $pull: { wishes: { id: { $in: ids } } } });
   }
 
-  #changeQueue(u: Document): Promise<unknown> {
-    return this.database.run({ update: LOCKS, updates: [{ q: { _id: QUEUE }, u }], writeConcern: PASSING });
+  #changeQueue(u: Document, writeConcern: Document = PASSING): Promise<unknown> {
+    return this.database.run({ update: LOCKS, updates: [{ q: { _id: QUEUE }, u }], writeConcern });
+  }
+
+  /** Leaves out the lanes that are not past `floor`, and the notices that are down. */
+  async #find(ids: Document, floor: number, reading: Document): Promise<Stored[]> {
+    const filter = { _id: ids, $or: [{ time: { $gt: floor } }, { wishes: EXISTS }, { token: EXISTS }] };
+    const found = await this.database.find<Stored>({
+      find: LOCKS,
+      filter,
+      projection: { holds: 0, at: 0 },
+      ...reading,
+    });
+    if (!found.some(({ wishes }) => wishes)) throw new Error(`the collection ${LOCKS} has been dropped or changed`);
+    return found;
   }
 }

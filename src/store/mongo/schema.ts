@@ -2,11 +2,12 @@
 //
 //   kindred_rows      { _id: key, v: value }. Sharded by ranges of keys. A key is a string of one code point for each byte,
 //                     since binary data would sort by length first.
-//   kindred_locks     The lanes and the queue (lanes.ts), the guards (guards.ts), and the version. It must stay unsharded.
+//   kindred_locks     The lanes and the queue (lanes.ts), the notices (notices.ts), the guards (guards.ts), and the
+//                     version. It must stay unsharded.
 //   kindred_servers   The sessions of each server (sessions.ts).
 import { SetupError } from "../../protocol/status.js";
 import { LANES } from "../shared/backend.js";
-import { codeOf, DURABLE, type Database } from "./database.js";
+import { codeOf, DURABLE, MAJORITY, type Database } from "./database.js";
 
 export const ROWS = "kindred_rows";
 export const LOCKS = "kindred_locks";
@@ -42,7 +43,7 @@ export async function setUp(database: Database, storeName: string): Promise<void
   const [stored] = await database.find<{ version: number; sharded: boolean }>({
     find: LOCKS,
     filter,
-    readConcern: { level: "majority" },
+    readConcern: MAJORITY,
   });
   if (stored && stored.version !== VERSION) {
     throw new SetupError(

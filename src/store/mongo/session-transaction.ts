@@ -26,11 +26,12 @@ export class SessionTransaction {
     this.#inTurn(() => this.database.find(command, this.session, wantsMore)),
   );
   #last: Promise<unknown> = Promise.resolve();
+  #hasSent = false;
 
   private constructor(
     private readonly database: Database,
     private readonly sessions: Sessions,
-    private readonly session: ClientSession,
+    readonly session: ClientSession,
   ) {
     session.startTransaction(OPTIONS);
   }
@@ -39,13 +40,18 @@ export class SessionTransaction {
     return new SessionTransaction(database, sessions, await sessions.take());
   }
 
-  /** Runs operations of the `bulkWrite` command, in any order. */
-  async write(ops: readonly Document[]): Promise<void> {
+  /** Runs operations of the `bulkWrite` command, in any order. Gives how many documents its updates found or made. */
+  async write(ops: readonly Document[]): Promise<number> {
+    let updated = 0;
     const nsInfo = [LOCKS, ROWS].map((collection) => ({ ns: `${this.database.name}.${collection}` }));
     for (const load of commandLoads(ops, () => 0)) {
       const command = { bulkWrite: 1, ops: load, nsInfo, ordered: false, errorsOnly: true };
-      await this.#inTurn(() => this.database.runAsAdmin(command, this.session));
+      const { nMatched, nUpserted } = await this.#inTurn(() =>
+        this.database.runAsAdmin<{ nMatched: number; nUpserted: number }>(command, this.session),
+      );
+      updated += nMatched + nUpserted;
     }
+    return updated;
   }
 
   /** Asking again is safe, through any router: it gives the outcome of the first time. */
@@ -69,12 +75,13 @@ export class SessionTransaction {
     const { session } = this;
     const failure = await this.#last.then(
       () => undefined,
-      (error: unknown) => error,
+      (error: Error) => error,
     );
     if (failure && !(failure instanceof Conflict)) return this.sessions.abandon(session);
     try {
       // The driver's own method does not tell whether it worked.
-      await this.database.runAsAdmin({ abortTransaction: 1, writeConcern: DURABLE }, session);
+      if (this.#hasSent && !wasAborted(failure?.cause))
+        await this.database.runAsAdmin({ abortTransaction: 1, writeConcern: DURABLE }, session);
     } catch (error) {
       if (codeOf((error as Error).cause) !== NO_SUCH_TRANSACTION) return this.sessions.abandon(session);
     }
@@ -86,6 +93,7 @@ export class SessionTransaction {
 
   /** A session takes one command at a time. */
   #inTurn<T>(send: () => Promise<T>): Promise<T> {
+    this.#hasSent = true;
     const sent = this.#last.then(send);
     this.#last = sent;
     return sent;

@@ -10,7 +10,9 @@ import type { Range, Row, ScanOptions } from "../store.js";
 import type { Database } from "./database.js";
 import type { Guards } from "./guards.js";
 import type { Lanes, LaneState, Wish } from "./lanes.js";
+import { type Notice, type Notices, takingDown } from "./notices.js";
 import { commandLoads } from "./rows.js";
+import { LOCKS } from "./schema.js";
 import { IN_LOCKS, IN_ROWS, SessionTransaction } from "./session-transaction.js";
 import type { Sessions } from "./sessions.js";
 
@@ -27,7 +29,8 @@ const HOLD_GUARD = { ...HOLD_LANE, $currentDate: { at: true } };
 class MongoTransaction implements Transaction {
   constructor(
     private readonly inner: SessionTransaction,
-    private readonly lanes: Lanes,
+    /** Called once it has ended. */
+    private readonly leave: (hasCommitted: boolean) => void,
     readonly lane: number,
     readonly latest: number,
     readonly ahead: readonly (Bytes | undefined)[],
@@ -53,12 +56,18 @@ class MongoTransaction implements Transaction {
       await this.abort();
       throw error;
     }
-    await this.inner.commit().finally(() => this.lanes.giveBack(this.lane, false));
+    await this.inner.commit().then(
+      () => this.leave(true),
+      (error: unknown) => {
+        this.leave(false);
+        throw error;
+      },
+    );
   }
 
   async abort(): Promise<void> {
     await this.inner.abort();
-    this.lanes.giveBack(this.lane, false);
+    this.leave(false);
   }
 
   async #clear(from: Bytes): Promise<void> {
@@ -93,6 +102,7 @@ export class Transactions {
     private readonly database: Database,
     private readonly lanes: Lanes,
     private readonly sessions: Sessions,
+    private readonly notices: Notices,
   ) {}
 
   async begin(guards: Guards, ahead: readonly Bytes[]): Promise<Transaction> {
@@ -114,24 +124,33 @@ export class Transactions {
         await sleep(Math.random() * Math.min(2 * tries, MAX_POLL_MS));
       }
     } finally {
-      await this.lanes.dequeue([wish, ...rivals].map(({ id }) => id)).catch(() => {});
+      // The transaction holds its guards by now, so it must not wait for this.
+      this.lanes.dequeue([wish, ...rivals].map(({ id }) => id)).catch(() => {});
     }
   }
 
   async #attempt(guards: Guards, keys: readonly Bytes[], wish: Wish | undefined): Promise<Transaction | Conflict> {
     const inner = await SessionTransaction.start(this.database, this.sessions);
     const lane = this.lanes.pick();
+    let notice: Notice | undefined;
+    const leave = (hasCommitted: boolean, wasContested = false): void => {
+      this.lanes.giveBack(lane, wasContested);
+      if (notice && !hasCommitted) this.notices.withdraw(notice);
+    };
     try {
-      await inner.write([
+      if (guards.concernsReaders) notice = await this.notices.post(inner.session, guards.needs);
+      const holds = [
+        ...(notice ? [takingDown(notice)] : []),
         ...guards.lanes(lane).map((_id) => ({ update: IN_LOCKS, filter: { _id }, updateMods: HOLD_LANE })),
         ...guards.ids(lane).map((_id) => ({ update: IN_LOCKS, filter: { _id }, updateMods: HOLD_GUARD, upsert: true })),
-      ]);
+      ];
+      if ((await inner.write(holds)) < holds.length) throw new Conflict(`a document of ${LOCKS} is missing`);
       const [state, ahead] = await Promise.all([this.lanes.read(), inner.rows.get(keys, Infinity)]);
       if (rivalsOf(guards, state, wish).length > 0) throw givingWay();
-      return new MongoTransaction(inner, this.lanes, lane, state.latest, ahead);
+      return new MongoTransaction(inner, leave, lane, state.latest, ahead);
     } catch (error) {
       await inner.abort();
-      this.lanes.giveBack(lane, true);
+      leave(false, true);
       if (error instanceof Conflict) return error;
       throw error;
     }

@@ -2,18 +2,20 @@ import type { ClientConfig } from "pg";
 import type { Bytes } from "../../protocol/bytes.js";
 import { messageOf, SetupError } from "../../protocol/status.js";
 import { storeName } from "../location.js";
-import type { Backend, Claims, Span, Transaction, View } from "../shared/backend.js";
+import type { Backend, Claims, Inquiry, Span, Transaction, View } from "../shared/backend.js";
+import type { Values } from "../shared/gets.js";
 import { codeOf } from "./connection.js";
 import { Connections } from "./connections.js";
+import { Moments, PASSING_CONNECTIONS } from "./moments.js";
 import { Schema } from "./schema.js";
 import { BEGIN, COMMIT, Statements } from "./statements.js";
 import { ABANDONED_MS, PostgresTransaction } from "./transaction.js";
 import { targetOf } from "./url.js";
-import { glance, Views } from "./views.js";
+import { OneGet, Views } from "./views.js";
 
 const CONCURRENCY = 4;
 /** Each use has connections of its own, so that none can starve another. */
-const MAX_CONNECTIONS = { writes: 2 * CONCURRENCY + 2, glance: CONCURRENCY, call: 3 * CONCURRENCY, pin: 4 };
+const MAX_CONNECTIONS = { writes: 2 * CONCURRENCY + 2, get: CONCURRENCY, call: 3 * CONCURRENCY, pin: 4 };
 /** After this long without a read, a call's snapshot is taken to be a frozen server's. It would hold up vacuuming. */
 const ABANDONED_SNAPSHOT_MS = 300_000;
 
@@ -45,7 +47,8 @@ class PostgresBackend implements Backend {
   readonly seekCost = 128;
   readonly concurrency = CONCURRENCY;
   readonly writes: Connections;
-  readonly #reads: Record<Span, Connections>;
+  readonly #reads: Record<Span | "passes", Connections>;
+  readonly #moments: Moments;
   readonly #views: Record<"call" | "pin", Views>;
   #trimmedAt = 0;
 
@@ -55,13 +58,15 @@ class PostgresBackend implements Backend {
   ) {
     this.writes = new Connections(config, MAX_CONNECTIONS.writes, ABANDONED_MS);
     this.#reads = {
-      glance: new Connections(config, MAX_CONNECTIONS.glance),
+      get: new Connections(config, MAX_CONNECTIONS.get),
+      passes: new Connections(config, PASSING_CONNECTIONS),
       call: new Connections(config, MAX_CONNECTIONS.call, ABANDONED_SNAPSHOT_MS),
       pin: new Connections(config, MAX_CONNECTIONS.pin),
     };
+    this.#moments = new Moments(this.#reads.passes, sql.locks);
     this.#views = {
-      call: new Views(this.#reads.call, sql, CONCURRENCY),
-      pin: new Views(this.#reads.pin, sql, Infinity),
+      call: new Views(this.#reads.call, sql, this.#moments, CONCURRENCY),
+      pin: new Views(this.#reads.pin, sql, this.#moments, Infinity),
     };
   }
 
@@ -70,8 +75,13 @@ class PostgresBackend implements Backend {
     return Number(result![0]![0]);
   }
 
-  view(span: Span): View {
-    return span === "glance" ? glance(this.#reads.glance, this.sql) : this.#views[span].open();
+  glance(keys: readonly Bytes[], maxBytes: number): Promise<Values> {
+    return this.view("get").get(keys, maxBytes);
+  }
+
+  view(span: Span, inquiry?: Inquiry): View {
+    if (span !== "get") return this.#views[span].open(inquiry);
+    return new OneGet(this.#reads.get, this.sql, this.#moments, inquiry);
   }
 
   async begin(claims: Claims | undefined, ahead: readonly Bytes[]): Promise<Transaction> {
@@ -86,7 +96,8 @@ class PostgresBackend implements Backend {
   }
 
   async settle(floor: number): Promise<number> {
-    const [, raised] = await this.writes.run(BEGIN, this.sql.raise(floor), COMMIT, this.sql.passLanes());
+    const { locks } = this.sql;
+    const [, raised] = await this.writes.run(BEGIN, this.sql.raise(floor), COMMIT, locks.pass(locks.idsOf(undefined)));
     const time = Number(raised![0]![0]);
     this.#trim(time);
     return time;

@@ -46,6 +46,8 @@ export class Connections {
       ...config,
       max,
       keepAlive: true,
+      // The driver's timer for this would outlast an Exchange, and then end the process. Connections have their own.
+      query_timeout: 0,
       fallback_application_name: "kindred",
       connectionTimeoutMillis: CONNECT_MS,
       idleTimeoutMillis: IDLE_MS,

@@ -8,6 +8,16 @@ export interface Statement {
   readonly values?: readonly (Buffer | string | number | null)[];
 }
 
+/** Makes statements with names. The text of each is made once. */
+export function preparer(): (name: string, values: Statement["values"], makeText: () => string) => Statement {
+  const texts = new Map<string, string>();
+  return (name, values, makeText) => {
+    let text = texts.get(name);
+    if (text === undefined) texts.set(name, (text = makeText()));
+    return { name, text, values };
+  };
+}
+
 /** A row of a result, in PostgreSQL's text form. */
 export type Fields = readonly (string | null)[];
 

@@ -13,9 +13,14 @@ import type { Connection } from "./connection.js";
 const VERSION = "1";
 export const HEAD_BYTES = 2000;
 
+/** The time of day, as an expression. */
+export const CLOCK = "(extract(epoch from clock_timestamp()) * 1000000)::bigint";
+
 export class Schema {
   readonly rows: string;
   readonly times: string;
+  /** The greatest time committed, as an expression. */
+  readonly latest: string;
   readonly #quoted: string;
   readonly #version: string;
 
@@ -23,6 +28,7 @@ export class Schema {
     this.#quoted = pg.escapeIdentifier(name);
     this.rows = `${this.#quoted}.kindred_rows`;
     this.times = `${this.#quoted}.kindred_times`;
+    this.latest = `(select max(time) from ${this.times})`;
     this.#version = `${this.#quoted}.kindred_version`;
   }
 

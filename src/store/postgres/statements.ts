@@ -1,9 +1,10 @@
 // The SQL for the tables of schema.ts, and the way of bytes into it and out of it.
 import { toBuffer, type Bytes } from "../../protocol/bytes.js";
-import { LANES, type Changes, type Claims } from "../shared/backend.js";
+import type { Changes } from "../shared/backend.js";
 import type { Range, Row, ScanOptions } from "../store.js";
-import type { Fields, Statement } from "./exchange.js";
-import { HEAD_BYTES, type Schema } from "./schema.js";
+import { type Fields, preparer, type Statement } from "./exchange.js";
+import { LockStatements } from "./lock-statements.js";
+import { CLOCK, HEAD_BYTES, type Schema } from "./schema.js";
 
 /** So that no statement comes near its timeout. */
 const MAX_WRITE_ROWS = 5000;
@@ -52,8 +53,6 @@ export function rowsOf(result: readonly Fields[]): Row[] {
   return result.map(([key, value]) => ({ key: bytesOf(key!), value: value ? bytesOf(value) : "" }));
 }
 
-const CLOCK = "(extract(epoch from clock_timestamp()) * 1000000)::bigint";
-
 export const BEGIN: Statement = { name: "begin", text: "begin" };
 export const BEGIN_READING: Statement = {
   name: "begin reading",
@@ -62,16 +61,15 @@ export const BEGIN_READING: Statement = {
 export const COMMIT: Statement = { name: "commit", text: "commit" };
 
 export class Statements {
+  readonly locks: LockStatements;
   readonly #schema: Schema;
   readonly #latest: string;
-  /** The lock of lane 0. The others follow it. */
-  readonly #lanes: number;
-  readonly #texts = new Map<string, string>();
+  readonly #prepared = preparer();
 
   constructor(schema: Schema) {
     this.#schema = schema;
-    this.#latest = `(select max(time) from ${schema.times})`;
-    this.#lanes = schema.lockId("lanes");
+    this.#latest = schema.latest;
+    this.locks = new LockStatements(schema);
   }
 
   clock(): Statement {
@@ -111,42 +109,6 @@ export class Statements {
     });
   }
 
-  /**
-   * Takes the claims, in the order of their ids so that there is no deadlock, and then a free lane, or else waits for one.
-   * Its row has the lane and the clock.
-   */
-  hold({ rows, shares, excludes }: Claims): Statement {
-    const schema = this.#schema;
-    // A negative id is shared.
-    const ids = [
-      ...rows.map((key) => schema.lockId("row", key)),
-      ...excludes.map((name) => schema.lockId("name", name)),
-      ...shares.map((name) => -schema.lockId("name", name)),
-    ].sort((a, b) => Math.abs(a) - Math.abs(b));
-    const lane = `(i + $2) % ${LANES}`;
-    return this.#prepared(
-      "hold",
-      [`{${ids.join()}}`, Math.floor(Math.random() * LANES)],
-      () => `select case when (
-          select count(case when id < 0 then pg_advisory_xact_lock_shared(-id) else pg_advisory_xact_lock(id) end)
-          from unnest($1::bigint[]) id
-        ) >= 0 then coalesce(
-          (select ${lane} from generate_series(0, ${LANES - 1}) i
-            where pg_try_advisory_xact_lock(${this.#lanes} + ${lane}) limit 1),
-          (select $2::integer from pg_advisory_xact_lock(${this.#lanes} + $2))
-        ) end, ${CLOCK}`,
-    );
-  }
-
-  /** As `hold`, for all lanes. */
-  holdAll(): Statement {
-    return this.#prepared(
-      "hold all",
-      [],
-      () => `select 0, ${CLOCK}, count(pg_advisory_xact_lock(id)) ${this.#allLanes()}`,
-    );
-  }
-
   /** All but the commit itself. */
   write({ writes, clearFrom, time }: Changes): Statement[] {
     const statements: Statement[] = [];
@@ -177,12 +139,6 @@ export class Statements {
     );
   }
 
-  /** Waits for whoever holds each lane. It never holds one while it waits for another. */
-  passLanes(): Statement {
-    const pass = "case when pg_advisory_lock_shared(id) is not null then pg_advisory_unlock_shared(id) end";
-    return this.#prepared("pass lanes", [], () => `select count(${pass}) ${this.#allLanes()}`);
-  }
-
   /** Deletes the times from `since` on, but for the greatest. */
   trim(since: number): Statement {
     return this.#prepared(
@@ -209,15 +165,5 @@ export class Statements {
         )${hasDeletes ? deletion : ""}
         insert into ${times} select $1::bigint where $1 is not null`;
     });
-  }
-
-  #allLanes(): string {
-    return `from generate_series(${this.#lanes}, ${this.#lanes + LANES - 1}) id`;
-  }
-
-  #prepared(name: string, values: Statement["values"], makeText: () => string): Statement {
-    let text = this.#texts.get(name);
-    if (text === undefined) this.#texts.set(name, (text = makeText()));
-    return { name, text, values };
   }
 }

@@ -31,7 +31,7 @@ export class PostgresTransaction implements Transaction {
     claims: Claims | undefined,
     ahead: readonly Bytes[],
   ): Promise<Transaction> {
-    const statements = [BEGIN, claims ? sql.hold(claims) : sql.holdAll(), sql.get(ahead, Infinity)];
+    const statements = [BEGIN, claims ? sql.locks.hold(claims) : sql.locks.holdAll(), sql.get(ahead, Infinity)];
     const [, held, read] = await connection.send(statements);
     const [lane, clock] = held![0]!;
     const { latest, values } = gotOf(read!, ahead.length);

@@ -1,25 +1,30 @@
 import type { Bytes } from "../../protocol/bytes.js";
-import type { View } from "../shared/backend.js";
+import { type Inquiry, type Moment, refuseRead, type View } from "../shared/backend.js";
 import { Convoy } from "../shared/convoy.js";
+import type { Values } from "../shared/gets.js";
 import type { Range, Row, ScanOptions } from "../store.js";
 import type { Connection } from "./connection.js";
 import type { Connections } from "./connections.js";
 import type { Fields, Statement } from "./exchange.js";
-import { BEGIN_READING, gotOf, rowsOf, type Statements } from "./statements.js";
+import type { Moments } from "./moments.js";
+import { BEGIN, BEGIN_READING, COMMIT, gotOf, rowsOf, type Statements } from "./statements.js";
 
 /** A read-only transaction. Views that had to wait for a connection share one, since it began after all were asked for. */
 class Reading {
   latest = 0;
-  #hasBegun = false;
+  moment: Moment | undefined;
+  #beginning: Promise<Fields[][]> | undefined;
 
   constructor(
     private readonly connection: Connection,
     private readonly sql: Statements,
+    private readonly moments: Moments,
+    private readonly scopes: Inquiry["scopes"],
     /** Each view calls this once. */
     readonly leave: () => void,
   ) {}
 
-  async get(keys: readonly Bytes[], maxBytes: number): Promise<(Bytes | undefined)[]> {
+  async get(keys: readonly Bytes[], maxBytes: number): Promise<Values> {
     const { latest, values } = gotOf((await this.#send(this.sql.get(keys, maxBytes))).at(-1)!, keys.length);
     this.latest = latest;
     return values;
@@ -34,24 +39,32 @@ class Reading {
   }
 
   #send(...statements: Statement[]): Promise<Fields[][]> {
-    if (!this.#hasBegun) statements.unshift(BEGIN_READING);
-    this.#hasBegun = true;
-    return this.connection.send(statements);
+    return this.#beginning ? this.connection.send(statements) : (this.#beginning = this.#begin(statements));
+  }
+
+  async #begin(statements: Statement[]): Promise<Fields[][]> {
+    if (this.scopes.length === 0) return this.connection.send([BEGIN_READING, ...statements]);
+    // Within the transaction, the look would come after the snapshot.
+    const look = this.moments.look(this.scopes);
+    const results = await this.connection.send([BEGIN, look, COMMIT, BEGIN_READING, ...statements]);
+    this.moment = this.moments.of(results[1]!);
+    return results;
   }
 }
 
 /** Views that each last for several statements. */
 export class Views {
-  readonly #readings: Convoy<void, Reading>;
+  readonly #readings: Convoy<Inquiry | undefined, Reading>;
 
   /** Past `width` open transactions, views wait for one to end. That may be waiting for them, so only for a moment. */
-  constructor(connections: Connections, sql: Statements, width: number) {
+  constructor(connections: Connections, sql: Statements, moments: Moments, width: number) {
     this.#readings = new Convoy(
       async (load) => {
         const connection = await connections.take();
         await new Promise<void>((end) => {
           let open = load.length;
-          const reading = new Reading(connection, sql, () => --open === 0 && end());
+          const scopes = load.flatMap(({ item }) => item?.scopes ?? []);
+          const reading = new Reading(connection, sql, moments, scopes, () => --open === 0 && end());
           for (const ticket of load) ticket.resolve(reading);
         });
         await connection.rollBack();
@@ -60,13 +73,16 @@ export class Views {
     );
   }
 
-  open(): View {
+  open(inquiry: Inquiry | undefined): View {
     let reading: Promise<Reading> | undefined;
     let joined: Reading | undefined;
-    const join = (): Promise<Reading> => (reading ??= this.#readings.add().then((given) => (joined = given)));
+    const join = (): Promise<Reading> => (reading ??= this.#readings.add(inquiry).then((given) => (joined = given)));
     return {
       get latest() {
         return joined?.latest ?? 0;
+      },
+      get moment() {
+        return joined?.moment;
       },
       get: async (...args) => (joined ?? (await join())).get(...args),
       scan: async (...args) => (joined ?? (await join())).scan(...args),
@@ -76,17 +92,29 @@ export class Views {
 }
 
 /** One statement sees one state, so it needs no transaction. */
-export function glance(connections: Connections, sql: Statements): View {
-  const view = {
-    latest: 0,
-    async get(keys: readonly Bytes[], maxBytes: number) {
-      const [result] = await connections.run(sql.get(keys, maxBytes));
-      const { latest, values } = gotOf(result!, keys.length);
-      view.latest = latest;
-      return values;
-    },
-    scan: () => Promise.reject(new Error("A glance cannot scan.")),
-    close() {},
-  };
-  return view;
+export class OneGet implements View {
+  latest = 0;
+  moment: Moment | undefined;
+  readonly scan = refuseRead;
+
+  constructor(
+    private readonly connections: Connections,
+    private readonly sql: Statements,
+    private readonly moments: Moments,
+    private readonly inquiry: Inquiry | undefined,
+  ) {}
+
+  async get(keys: readonly Bytes[], maxBytes: number): Promise<Values> {
+    const { inquiry, moments } = this;
+    const get = this.sql.get(keys, maxBytes);
+    const results = await (inquiry
+      ? this.connections.run(moments.look(inquiry.scopes), get)
+      : this.connections.run(get));
+    const { latest, values } = gotOf(results.at(-1)!, keys.length);
+    this.latest = latest;
+    this.moment = inquiry && moments.of(results[0]!, latest);
+    return values;
+  }
+
+  close(): void {}
 }

@@ -26,12 +26,35 @@ export interface Rows {
 }
 
 /** How long a view lasts: for one `get`, for one call, or for hours. */
-export type Span = "glance" | "call" | "pin";
+export type Span = "get" | "call" | "pin";
+
+export const refuseRead = (): Promise<never> => Promise.reject(new Error("This snapshot is for one get."));
+
+/** Asks a view for a `Moment`. */
+export interface Inquiry {
+  /** The claims that it will be asked about. Without any, a reader is concerned with all transactions. */
+  readonly scopes: readonly (Claims | undefined)[];
+  /** The database's time of day, as far as this server knows it. */
+  readonly now: number;
+}
+
+/** A recent time, and the transactions that a view lacks although they may commit at or before it. */
+export interface Moment {
+  /** Not before any commit that was acknowledged when the view was asked for. */
+  readonly time: number;
+  /**
+   * Resolves once those of them that conflict with `scope` have ended, so that a new view has them. It may overlook one
+   * that claims no name. Gives nothing if there is none, and the view can be read on in case its `latest` is after `time`.
+   */
+  catchUp(scope: Claims | undefined): Promise<unknown> | undefined;
+}
 
 /** One consistent state. Its first read takes it, even a `get` of no keys, and it has all that was committed by then. */
 export interface View extends Rows {
-  /** The greatest time of the lanes in that state (for a glance, in that or a later one). Set by the first read. */
+  /** The greatest time of the lanes in that state. Set by the first read. */
   readonly latest: number;
+  /** Set by the first read, if there was an inquiry. */
+  readonly moment: Moment | undefined;
   /** Returns at once, and never throws. Reads may still be under way. */
   close(): void;
 }
@@ -72,7 +95,9 @@ export interface Backend {
   readonly concurrency: number;
   /** The database's time of day, in microseconds. */
   clock(): Promise<number>;
-  view(span: Span): View;
+  /** As `Rows.get`, outside any view: each value is durable, and not older than the last that was acknowledged. */
+  glance(keys: readonly Bytes[], maxBytes: number): Promise<(Bytes | undefined)[]>;
+  view(span: Span, inquiry?: Inquiry): View;
   /** Takes the claims and a free lane, or without claims all lanes, and then reads ahead. It holds nothing if it throws. */
   begin(claims: Claims | undefined, ahead: readonly Bytes[]): Promise<Transaction>;
   /**

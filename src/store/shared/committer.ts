@@ -4,8 +4,9 @@ import { BufferedBatch } from "../buffered-batch.js";
 import type { Batch } from "../store.js";
 import type { Timeline } from "../timeline.js";
 import { Conflict, Interruption, LANES, type Backend, type Changes, type Claims, type Transaction } from "./backend.js";
-import { ClaimQueue, MAX_CLAIMS, mergeClaims, sizeOf } from "./claims.js";
-import { Convoy, type Ticket } from "./convoy.js";
+import { ClaimQueue, type Entry } from "./claim-queue.js";
+import { MAX_CLAIMS, mergeClaims, sizeOf } from "./claims.js";
+import { Convoy } from "./convoy.js";
 import { GroupRows } from "./group-rows.js";
 import { CONFLICT_PATIENCE_MS, INTERRUPTION_PATIENCE_MS, persist, unavailable } from "./persist.js";
 import { flatKey, TableReader } from "./table-reader.js";
@@ -22,14 +23,21 @@ export interface Update {
   readonly clearFrom?: Bytes;
 }
 
-/** With the time from which its patience counts, by `performance.now()`. */
-type Queued = Update & { readonly since: number };
-type Member = Ticket<Queued, unknown>;
+type Outcome = PromiseSettledResult<unknown>;
+type Member = Entry<Update & { readonly settle: (outcome: Outcome) => void }>;
 
-/** Commits a server's updates in groups, one transaction a group. No two members of a group conflict. */
+/** What part of a group an update takes. */
+const shareOf = ({ claims }: Update): number =>
+  Math.max(1 / MAX_GROUP_UPDATES, claims ? sizeOf(claims) / GROUP_CLAIMS : 1);
+
+/**
+ * Commits a server's updates in groups, one transaction a group. Members that conflict run one after the other, and each
+ * reads what those before it wrote. So a queue for one row costs one transaction, and not one for each in it.
+ */
 export class Committer {
-  readonly #queue = new ClaimQueue();
-  readonly #groups: Convoy<Queued, unknown>;
+  readonly #queue = new ClaimQueue<Member["item"]>((member) => void this.#groups.add(member));
+  readonly #groups: Convoy<Member, void>;
+  readonly #unsettled = new Set<Promise<Outcome>>();
   /** Why the last group failed, if the database was away. */
   #outage: StatusError | undefined;
 
@@ -37,46 +45,59 @@ export class Committer {
     private readonly backend: Backend,
     private readonly timeline: Timeline,
   ) {
-    this.#groups = new Convoy((load) => this.#run(load), {
+    this.#groups = new Convoy<Member, void>((load) => this.#run(load.map(({ item }) => item)), {
       width: backend.concurrency,
       maxWidth: 2 * backend.concurrency,
-      share: ({ claims }) => Math.max(1 / MAX_GROUP_UPDATES, claims ? sizeOf(claims) / GROUP_CLAIMS : 1),
+      share: ({ item }) => shareOf(item),
     });
   }
 
-  commit(update: Update): Promise<unknown> {
-    return this.#queue.hold(update.claims, (since) => this.#groups.add({ ...update, since }));
+  async commit(update: Update): Promise<unknown> {
+    const settling = new Promise<Outcome>((settle) => this.#queue.join(update.claims, { ...update, settle }));
+    this.#unsettled.add(settling);
+    const outcome = await settling;
+    this.#unsettled.delete(settling);
+    if (outcome.status === "rejected") throw outcome.reason;
+    return outcome.value;
   }
 
   /** Resolves once the updates that have begun have ended. */
-  drain(): Promise<void> {
-    return this.#queue.hold(undefined, () => Promise.resolve());
+  async drain(): Promise<void> {
+    await Promise.all(this.#unsettled);
   }
 
+  /** Never rejects. */
   async #run(load: readonly Member[]): Promise<void> {
-    const members = new Set(load.filter((member) => !this.#expire(member)));
-    if (members.size === 0) return;
-    const since = Math.max(...load.map(({ item }) => item.since));
+    const first = load.filter((member) => !this.#expire(member));
+    if (first.length === 0) return;
+    let taken = first.reduce((sum, { item }) => sum + shareOf(item), 0);
+    const group = this.#queue.recruit(first, (update) => (taken += shareOf(update)) <= 1);
     try {
-      await persist(() => this.#attempt(members), since);
+      const outcomes = await persist(() => this.#attempt(group), Math.max(...group.map(({ since }) => since)));
       this.#outage = undefined;
-    } catch (error) {
-      if ((error as StatusError).cause instanceof Interruption) this.#outage = error as StatusError;
-      throw error;
+      group.forEach((member, i) => this.#end(member, outcomes[i]!, true));
+    } catch (reason) {
+      if ((reason as StatusError).cause instanceof Interruption) this.#outage = reason as StatusError;
+      for (const member of group) this.#end(member, { status: "rejected", reason }, false);
     }
   }
 
   /** Refuses an update whose queue has stood still for too long. Otherwise it would wait out one timeout after another. */
   #expire(member: Member): boolean {
     const patience = this.#outage ? INTERRUPTION_PATIENCE_MS : CONFLICT_PATIENCE_MS;
-    if (performance.now() - member.item.since < patience) return false;
-    member.reject(this.#outage ?? unavailable(new Conflict("earlier writes have not ended")));
+    if (performance.now() - member.since < patience) return false;
+    const reason = this.#outage ?? unavailable(new Conflict("earlier writes have not ended"));
+    this.#end(member, { status: "rejected", reason }, false);
     return true;
   }
 
-  /** Members whose work throws are rejected, and leave the set. */
-  async #attempt(members: Set<Member>): Promise<void> {
-    const group = [...members];
+  #end(member: Member, outcome: Outcome, hasMoved: boolean): void {
+    this.#queue.leave(member, hasMoved);
+    member.item.settle(outcome);
+  }
+
+  /** A work's refusal may rest on what others of its group wrote, so it too counts only once that is committed. */
+  async #attempt(group: readonly Member[]): Promise<Outcome[]> {
     const updates = group.map(({ item }) => item);
     const claims = updates[0]!.claims && mergeClaims(updates.map(({ claims }) => claims!));
     const ahead = [...new Set(updates.flatMap((update) => update.ahead))];
@@ -85,25 +106,26 @@ export class Committer {
     const rows = new GroupRows(transaction, ahead);
     const reader = new TableReader(rows, this.backend.seekCost);
     const first = firstTimeIn(transaction.lane, Math.max(transaction.latest + 1, this.timeline.now()));
-    const batches = group.map((_, i) => new BufferedBatch(reader, first + i * LANES));
-    const results = await Promise.allSettled(updates.map(async ({ work }, i) => await work(batches[i]!)));
+    const runs = new Map<Member, Promise<unknown>>();
+    const run = async ({ item, blockers }: Member, time: number): Promise<unknown> => {
+      if (blockers.size > 0) await Promise.allSettled(Array.from(blockers, (blocker) => runs.get(blocker)!));
+      const batch = new BufferedBatch(reader, time);
+      const result = await item.work(batch);
+      for (const write of batch.writes) rows.writes.set(flatKey(write), write.value);
+      return result;
+    };
+    group.forEach((member, i) => runs.set(member, run(member, first + i * LANES)));
+    const outcomes = await Promise.allSettled(runs.values());
     const failure = rows.end();
-    if (failure) {
+    if (failure || outcomes.every(({ status }) => status === "rejected")) {
       await transaction.abort();
-      throw failure;
+      if (failure) throw failure;
+      return outcomes;
     }
-
-    const writes = new Map<Bytes, Bytes | undefined>();
-    results.forEach((result, i) => {
-      if (result.status === "fulfilled")
-        for (const write of batches[i]!.writes) writes.set(flatKey(write), write.value);
-      else if (members.delete(group[i]!)) group[i]!.reject(result.reason);
-    });
-    if (members.size === 0) return transaction.abort();
-    const { time } = batches.at(-1)!;
-    await commit(transaction, { writes, clearFrom: updates[0]!.clearFrom, time });
+    const time = first + (group.length - 1) * LANES;
+    await commit(transaction, { writes: rows.writes, clearFrom: updates[0]!.clearFrom, time });
     this.timeline.advanceTo(time);
-    results.forEach((result, i) => result.status === "fulfilled" && group[i]!.resolve(result.value));
+    return outcomes;
   }
 }
 

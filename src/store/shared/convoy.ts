@@ -27,7 +27,7 @@ export class Convoy<T, R> {
   #isDue = false;
   #timer: NodeJS.Timeout | undefined;
 
-  /** `carry` settles the tickets. If it throws, that rejects those which it has not settled. */
+  /** `carry` settles the tickets that anyone waits for. If it throws, that rejects those which it has not settled. */
   constructor(
     private readonly carry: (load: readonly Ticket<T, R>[]) => Promise<void>,
     private readonly limits: ConvoyLimits<T>,

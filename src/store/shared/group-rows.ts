@@ -1,22 +1,14 @@
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Range, Row, ScanOptions } from "../store.js";
 import type { Rows, Transaction } from "./backend.js";
-import { Convoy, type Ticket } from "./convoy.js";
+import { Convoy } from "./convoy.js";
+import { getTogether, type Values } from "./gets.js";
+import { MAX_LIMIT } from "./table-reader.js";
 
-type Values = (Bytes | undefined)[];
-
-/** Makes one `get` of the keys of all the tickets. */
-export async function getTogether(
-  load: readonly Ticket<readonly Bytes[], Values>[],
-  get: (keys: readonly Bytes[]) => Promise<Values>,
-): Promise<void> {
-  const values = await get(load.flatMap(({ item }) => item));
-  let next = 0;
-  for (const ticket of load) ticket.resolve(values.slice(next, (next += ticket.item.length)));
-}
-
-/** What the updates of a group read from: the rows that were read ahead, and for the rest their transaction. */
+/** What the updates of a group read from: each other's writes, the rows that were read ahead, and their transaction. */
 export class GroupRows implements Rows {
+  /** Those of the updates that have ended, by key. A row without a value is deleted. */
+  readonly writes = new Map<Bytes, Bytes | undefined>();
   readonly #ahead = new Map<Bytes, Bytes | undefined>();
   readonly #gets = new Convoy<readonly Bytes[], Values>(
     (load) => getTogether(load, (keys) => this.#read(() => this.transaction.get(keys, Infinity))),
@@ -33,15 +25,30 @@ export class GroupRows implements Rows {
   }
 
   async get(keys: readonly Bytes[], maxBytes: number): Promise<Values> {
-    const missing = keys.filter((key) => !this.#ahead.has(key));
-    if (missing.length > 1 && maxBytes < Infinity) return this.#read(() => this.transaction.get(keys, maxBytes));
-    const fetched = missing.length > 0 ? await this.#gets.add(missing) : [];
+    const missing = keys.filter((key) => !this.writes.has(key) && !this.#ahead.has(key));
+    let fetched: Values = [];
+    if (missing.length > 1 && maxBytes < Infinity)
+      fetched = await this.#read(() => this.transaction.get(missing, maxBytes));
+    else if (missing.length > 0) fetched = await this.#gets.add(missing);
+    const values: Values = [];
     let next = 0;
-    return keys.map((key) => (this.#ahead.has(key) ? this.#ahead.get(key) : fetched[next++]));
+    for (const key of keys) {
+      const wasMissing = key === missing[next];
+      if (wasMissing && next === fetched.length) break;
+      const stored = wasMissing ? fetched[next++] : this.#ahead.get(key);
+      values.push(this.writes.has(key) ? this.writes.get(key) : stored);
+    }
+    return values;
   }
 
-  scan(range: Range, limit: number, options: ScanOptions): Promise<Row[]> {
-    return this.#read(() => this.transaction.scan(range, limit, options));
+  async scan(range: Range, limit: number, options: ScanOptions): Promise<Row[]> {
+    const written = new Map([...this.writes].filter(([key]) => key >= range.from && key < range.to));
+    if (written.size === 0) return this.#read(() => this.transaction.scan(range, limit, options));
+    const enough = Math.min(limit + written.size, MAX_LIMIT);
+    const stored = await this.#read(() => this.transaction.scan(range, enough, { ...options, maxBytes: Infinity }));
+    const rows = stored.filter(({ key }) => !written.has(key));
+    for (const [key, value] of written) if (value !== undefined) rows.push({ key, value });
+    return rows.sort((a, b) => (a.key < b.key === !options.reverse ? -1 : 1)).slice(0, limit);
   }
 
   /** Refuses further reads. Gives the first failure of one, which voids whatever the updates made of it. */

@@ -6,19 +6,20 @@
 // for another's guards, or began after it ended, therefore has the later time, whatever any clock says. An update without
 // guards takes all lanes.
 //
-// Reads. Updates that do not conflict may commit in another order than that of their times. A read of the present does
-// not care. A read at time T does, so it first settles T: it makes sure that T or a later time is committed, which every
-// group from then on will see, and waits for the groups that hold a lane already.
+// Reads. Updates that do not conflict may commit in another order than that of their times. So a read at time T first
+// settles T: it makes sure that T or a later time is committed, which every group from then on will see, and waits for the
+// groups that hold a lane already. A read of the present knows what it is about, and waits only for the groups that touch it.
 import type { Bytes } from "../../protocol/bytes.js";
 import { StatusError } from "../../protocol/status.js";
-import type { Batch, Guards, Snapshot, Store } from "../store.js";
+import type { Batch, Guards, Present, Scope, Snapshot, Store } from "../store.js";
 import { Timeline } from "../timeline.js";
 import type { Backend } from "./backend.js";
-import { claimsOf, MAX_CLAIMS, sizeOf } from "./claims.js";
+import { claimsOf, claimsOfScope, MAX_CLAIMS, sizeOf } from "./claims.js";
 import { Committer, type Update } from "./committer.js";
 import { Convoy } from "./convoy.js";
 import { DatabaseClock } from "./database-clock.js";
 import { persist } from "./persist.js";
+import { Presents } from "./presents.js";
 import { Snapshots } from "./snapshots.js";
 import { flatKey } from "./table-reader.js";
 
@@ -33,6 +34,7 @@ export class SharedStore implements Store {
   readonly #timeline: Timeline;
   readonly #committer: Committer;
   readonly #snapshots: Snapshots;
+  readonly #presents: Presents;
   readonly #settling: Convoy<number, number>;
   #settled = 0;
   #closing: Promise<void> | undefined;
@@ -43,6 +45,7 @@ export class SharedStore implements Store {
     this.#timeline = new Timeline(this.#clock.read);
     this.#committer = new Committer(backend, this.#timeline);
     this.#snapshots = new Snapshots(backend, this.#timeline);
+    this.#presents = new Presents(backend, this.#timeline);
     this.#settling = new Convoy(
       async (load) => {
         const floor = load.reduce((greatest, { item }) => Math.max(greatest, item), 0);
@@ -85,6 +88,11 @@ export class SharedStore implements Store {
 
   glance(): Promise<Snapshot> {
     return this.#closing ? Promise.reject(closed()) : Promise.resolve(this.#snapshots.glance());
+  }
+
+  present(scope: Scope | undefined, isOneGet: boolean): Present {
+    this.#checkOpen();
+    return this.#presents.open(scope && claimsOfScope(scope), isOneGet);
   }
 
   async pin(): Promise<Snapshot> {

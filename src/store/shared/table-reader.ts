@@ -5,7 +5,7 @@ import type { Range, Reader, Row, RowId, ScanOptions } from "../store.js";
 import type { Rows } from "./backend.js";
 
 const AFTER_ALL_TABLES = "\xff".repeat(16);
-const MAX_LIMIT = 2 ** 31 - 1;
+export const MAX_LIMIT = 2 ** 31 - 1;
 
 export const flatKey = ({ table, key }: RowId): Bytes => `${table}\0${key}`;
 

@@ -17,6 +17,7 @@ interface TransactionRow {
   readonly startedAt: number;
   readonly idleSince: number;
   readonly isTorn: boolean;
+  readonly isPlace?: boolean;
   readonly revision: number;
   readonly claims: readonly Bytes[];
   readonly keys: readonly VersionRow[];
@@ -68,9 +69,9 @@ const versionRows = (reads: ReadonlyMap<Bytes, VersionRead>): VersionRow[] =>
   Array.from(reads.values(), ({ partition, path, version }) => [partition.id, path, version]);
 
 export function encodeTransaction({ transaction, filing }: Filed): Bytes {
-  const { databaseId, readOnly, age, isRetry, time, startedAt, idleSince, isTorn, reads } = transaction;
+  const { databaseId, readOnly, age, isRetry, time, startedAt, idleSince, isTorn, isPlace, reads } = transaction;
   const row: TransactionRow = {
-    ...{ databaseId, readOnly, age, isRetry, time, startedAt, idleSince, isTorn },
+    ...{ databaseId, readOnly, age, isRetry, time, startedAt, idleSince, isTorn, isPlace },
     state: transaction.state === "aborted" ? "aborted" : "open",
     revision: filing.revision,
     claims: [...filing.claims],
@@ -88,7 +89,12 @@ export function encodeTransaction({ transaction, filing }: Filed): Bytes {
 export function decodeTransaction(id: Bytes, stored: Bytes): Filed {
   const row = JSON.parse(decodeUtf8(stored)) as TransactionRow;
   const transaction = new Transaction(id, row.databaseId, row.readOnly, row.age, row.isRetry, row.time, row.startedAt);
-  Object.assign(transaction, { state: row.state, idleSince: row.idleSince, isTorn: row.isTorn });
+  Object.assign(transaction, {
+    state: row.state,
+    idleSince: row.idleSince,
+    isTorn: row.isTorn,
+    isPlace: !!row.isPlace,
+  });
   let latest: Partition | undefined;
   const partitionOf = (id: Bytes): Partition => (latest?.id === id ? latest : (latest = Partition.decode(id)));
   const { reads } = transaction;

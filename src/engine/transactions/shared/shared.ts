@@ -1,20 +1,20 @@
 // Transactions as rows of a shared store, so that any server can take any of their calls. Each call reads its own copy.
 //
-// Locks are rows that list their holders. A waiter polls, so waiting writers go on in no particular order.
+// Locks are rows that list their holders, and a waiter polls. So that waiting commits go on in order, each is listed too.
 import { clearInterval, setInterval } from "node:timers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { addressId, type Address } from "../../../data/key.js";
+import type { Database } from "../../../data/partition.js";
 import type { Rules } from "../../../data/rules.js";
 import { TRANSACTIONS_TABLE } from "../../../index/tables.js";
 import type { Bytes } from "../../../protocol/bytes.js";
 import type { Call } from "../../../protocol/call.js";
 import { StatusError } from "../../../protocol/status.js";
 import type { Shape } from "../../../query/shape.js";
-import { type Batch, type Guards, type Reader, type Store, withSnapshot } from "../../../store/store.js";
-import { firstTimeOf } from "../id.js";
+import { type Batch, type Guards, type Reader, type Store, withGlance, withSnapshot } from "../../../store/store.js";
+import { firstTimeOf, writeTransactionId } from "../id.js";
 import { hasReadKey, hasScanned, HOT_MS, type LockedChange } from "../locks.js";
-import { type Age, isOlder, oldestFirst, type Transaction } from "../transaction.js";
-import { Transactions, type TransactionSettings, type Way } from "../transactions.js";
+import { type Age, isOlder, oldestFirst, Transaction } from "../transaction.js";
+import { type Place, Transactions, type TransactionSettings, type Way } from "../transactions.js";
 import { ALL_ROWS, findLeftovers, pruneLock } from "./leftovers.js";
 import { mergeReads } from "./merge.js";
 import {
@@ -28,9 +28,11 @@ import {
   transactionRow,
   writeLock,
 } from "./rows.js";
+import { type Found, Watch } from "./watch.js";
 
 const SWEEP_MS = 10_000;
-const [FIRST_POLL_MS, MAX_POLL_MS] = [2, 25];
+/** The weight of the latest update in the estimate of their time, and the most that one counts for. */
+const [LATEST_WEIGHT, MAX_UPDATE_MS] = [0.125, 500];
 /** A call that adds nothing to a transaction notes that it is not idle only this often. */
 const TOUCH_MS = 1000;
 /** Half of what MongoDB takes in one document. */
@@ -46,6 +48,8 @@ interface Draft {
 export class SharedTransactions extends Transactions {
   /** As of the last sweep, with those that have begun and ended here since. */
   count = 0;
+  protected updateMs = 0;
+  readonly #watch: Watch;
   readonly #drafts = new WeakMap<Transaction, Draft>();
   readonly #sweeper = setInterval(() => void (this.#sweeping ??= this.#sweep()), SWEEP_MS).unref();
   #sweeping: Promise<void> | undefined;
@@ -56,6 +60,7 @@ export class SharedTransactions extends Transactions {
     private readonly store: Store,
   ) {
     super(rules, settings);
+    this.#watch = new Watch(store);
   }
 
   /** Ids sort by their first snapshots. */
@@ -71,7 +76,7 @@ export class SharedTransactions extends Transactions {
   }
 
   protected async load(id: Bytes): Promise<Transaction | undefined> {
-    const [filed] = await this.#glance((reader) => readTransactions(reader, [id]));
+    const [filed] = await withGlance(this.store, (reader) => readTransactions(reader, [id]));
     return filed && this.#track(filed.transaction, filed.filing);
   }
 
@@ -130,7 +135,7 @@ export class SharedTransactions extends Transactions {
   protected async claimKeys(transaction: Transaction, ids: readonly Bytes[]): Promise<Bytes[]> {
     const unread = ids.filter((id) => !transaction.reads.keys.has(id));
     for (const id of unread) this.#draftOf(transaction).claims.add(id);
-    const locks = await this.#glance((reader) => readLocks(reader, unread));
+    const locks = await withGlance(this.store, (reader) => readLocks(reader, unread));
     const hot = unread.filter((_, i) => locks[i]!.hotUntil > this.settings.nowMs());
     if (hot.length > 0) await this.#save(transaction);
     return hot;
@@ -145,19 +150,45 @@ export class SharedTransactions extends Transactions {
     this.#draftOf(transaction).claims.add(kindLock(partition, kind));
   }
 
-  async waitFor(holder: Transaction, waiter: Transaction | undefined, deadline: number, call: Call): Promise<boolean> {
-    for (let pause = FIRST_POLL_MS; performance.now() < deadline; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
-      await call.waitFor(sleep(Math.min(pause, deadline - performance.now())));
-      const filed = await this.#glance((reader) =>
-        readTransactions(reader, waiter ? [holder.id, waiter.id] : [holder.id]),
-      );
-      const now = ({ id }: Transaction): Transaction | undefined =>
-        filed.find(({ transaction }) => transaction.id === id)?.transaction;
-      if (waiter) this.checkOpen(now(waiter) ?? { state: "ended" });
-      const held = now(holder);
-      if (!held || !this.#isLive(held)) return true;
-    }
-    return false;
+  waitFor(holder: Transaction, waiter: Transaction | undefined, deadline: number, call: Call): Promise<boolean> {
+    const isOver = (found: Found): boolean => {
+      if (waiter) this.checkOpen(found.get(waiter.id) ?? { state: "ended" });
+      const held = found.get(holder.id);
+      return !held || !this.#isLive(held);
+    };
+    return this.#watch.until(waiter ? [holder.id, waiter.id] : [holder.id], isOver, deadline, call);
+  }
+
+  /** Of the writers that have read a key, only one can succeed, so those need no order. */
+  async takePlace(
+    database: Database,
+    keys: readonly Address[],
+    age: Age,
+    writer: Transaction | undefined,
+  ): Promise<Place | undefined> {
+    const ids = keys.map(addressId).filter((id) => !writer?.reads.keys.has(id));
+    if (ids.length === 0) return undefined;
+    const time = this.store.now();
+    const place = new Transaction(
+      writeTransactionId(time, age),
+      database.id,
+      true,
+      age,
+      false,
+      time,
+      this.settings.nowMs(),
+    );
+    place.isPlace = true;
+    await this.add(place, true);
+    for (const id of ids) this.#draftOf(place).claims.add(id);
+    await this.#save(place);
+    return {
+      awaitTurn: async (deadline, call) => {
+        const older = (await this.ahead(place, ids)).filter(({ isPlace }) => isPlace);
+        for (const other of older.reverse()) await this.waitFor(other, writer, deadline, call);
+      },
+      leave: () => this.end(place),
+    };
   }
 
   guardsFor(keys: readonly (Address & { kind: string })[], writer: Transaction | undefined): Guards {
@@ -229,6 +260,7 @@ export class SharedTransactions extends Transactions {
     const draft = this.#draftOf(transaction);
     const { filing } = draft;
     const names = [...draft.claims].filter((name) => !filing.claims.has(name));
+    const start = performance.now();
     const saved = await this.store.update(
       async (batch) => {
         const [stored] = await readTransactions(batch, [id]);
@@ -252,6 +284,7 @@ export class SharedTransactions extends Transactions {
       },
       () => ({ rows: [transactionRow(id), ...names.map(lockRow)] }),
     );
+    this.updateMs += (Math.min(performance.now() - start, MAX_UPDATE_MS) - this.updateMs) * LATEST_WEIGHT;
     // A revision that is not the stored one tells a later save that another call has been in between.
     draft.filing = filingOf(transaction, saved.isAlone ? saved.next.revision : filing.revision, saved.next.claims);
     this.checkOpen(saved);
@@ -267,7 +300,7 @@ export class SharedTransactions extends Transactions {
       const name = names[i]!;
       const holders = lock.holders.filter((id) => id !== transaction.id);
       const isFought = fought.has(name) || (holders.length > 0 && changed?.has(name));
-      writeLock(batch, name, { holders, hotUntil: isFought ? now + HOT_MS : lock.hotUntil }, now);
+      writeLock(batch, name, { holders, hotUntil: isFought ? now + this.stretched(HOT_MS) : lock.hotUntil }, now);
     });
   }
 
@@ -285,11 +318,6 @@ export class SharedTransactions extends Transactions {
       // Calls report that the store is away, and the next sweep makes up for this one.
     }
     this.#sweeping = undefined;
-  }
-
-  async #glance<T>(read: (reader: Reader) => Promise<T>): Promise<T> {
-    const snapshot = await this.store.glance();
-    return read(snapshot).finally(() => snapshot.close());
   }
 
   #track(transaction: Transaction, filing: Filing): Transaction {
