@@ -26,13 +26,14 @@ const SEED = Math.floor(Math.random() * 2 ** 48);
 
 /** 48 bits, from two multiplicative hashes. `earlier` chains it to another fingerprint. */
 export function fingerprint(text: string, earlier: Fingerprint = SEED): Fingerprint {
-  let low = earlier | 0;
+  const { length } = text;
+  let low = earlier ^ length;
   let high = ~(earlier / 2 ** 32);
-  for (let i = 0; i < text.length; i++) {
-    const unit = text.charCodeAt(i);
-    low = Math.imul(low ^ unit, 0x9e3779b1);
+  for (let i = 0; i < length; i += 2) {
+    const pair = text.charCodeAt(i) | (i + 1 < length ? text.charCodeAt(i + 1) << 16 : 0);
+    low = Math.imul(low ^ pair, 0x9e3779b1);
     low ^= low >>> 15;
-    high = Math.imul(high ^ low ^ (unit << 8), 0x85ebca6b);
+    high = Math.imul(high ^ low, 0x85ebca6b);
     high ^= high >>> 13;
   }
   return (high >>> 16) * 2 ** 32 + (low >>> 0);
