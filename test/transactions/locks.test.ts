@@ -23,6 +23,10 @@ describe.each(STORES)("%s", (store) => {
     ["a missing key", "get Jar:b", "insert Jar:b size=2"],
     ["a range", "select * from Jar where size > 0", "put Jar:b size=2"],
     ["a range, against an entity that leaves it", "select * from Jar where size > 0", "put Jar:a size=0"],
+    ["an equality", "select * from Jar where size = 2", "put Jar:b size=2,3"],
+    ["an equality, against an entity that leaves it", "select * from Jar where size = 1", "delete Jar:a"],
+    ["each branch of a query", "select * from Jar where size = 2 or lids = 3", "put Jar:b lids=3"],
+    ["a range of keys", "select * from Jar where __key__ > Jar:a and __key__ < Jar:c", "put Jar:b"],
     ["a kindless range", "select * where __key__ has ancestor Jar:a", "put Jar:a/Lid:l"],
     ["what it counted", "select count(*) from Jar", "put Jar:b"],
   ])(

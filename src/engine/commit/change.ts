@@ -89,12 +89,17 @@ export class Change {
 
     const encoded =
       typeof properties === "string" ? properties : joinProperties(canonicalProperties(properties, place));
-    const entity = joinEntity(writeKey(partition, path)) + encoded;
     const isSameLife = stored !== undefined && !this.#wasDeleted;
+    const stamp = isSameLife
+      ? { version: now.version, updateTime: now.updateTime, createTime: stored.createTime }
+      : now;
+    const record = joinRecord(stamp, joinEntity(writeKey(partition, path)) + encoded);
+    // Taken from the record, it is in one piece without a second copy.
+    const { entity } = splitRecord(record);
     if (isSameLife && entity === stored.entity) return false;
     checkEntitySize(entity);
-    this.stamp = isSameLife ? { version: now.version, updateTime: now.updateTime, createTime: stored.createTime } : now;
-    this.record = joinRecord(this.stamp, entity);
+    this.stamp = stamp;
+    this.record = record;
     return true;
   }
 

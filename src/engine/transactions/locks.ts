@@ -12,6 +12,7 @@ import { LAST } from "../../data/ordering.js";
 import { versionOf, type EntityRecord } from "../../data/record.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import type { Shape } from "../../query/shape.js";
+import { anchorsOfEntity, anchorsOfQuery } from "./anchors.js";
 import { isOlder, oldestFirst, type Age, type ScanRange, type Transaction } from "./transaction.js";
 import { isInScan } from "./validation.js";
 
@@ -42,6 +43,10 @@ class Claims {
     if (!this.#byTransaction.get(transaction)?.push(name)) this.#byTransaction.set(transaction, [name]);
   }
 
+  has(name: string): boolean {
+    return this.#byName.has(name);
+  }
+
   on(name: string): Iterable<Transaction> {
     return this.#byName.get(name) ?? [];
   }
@@ -59,7 +64,7 @@ class Claims {
 export class Locks {
   /** By address id: the transactions that have read the key, or are waiting to. */
   readonly #keys = new Claims();
-  /** By partition id and kind, which is empty for a kindless query: the transactions that have queried it. */
+  /** The transactions that have queried, by partition id and kind (empty if kindless), and again by those and anchor. */
   readonly #kinds = new Claims();
   /** By address id: until when it is hot. */
   readonly #hot = new Map<Bytes, number>();
@@ -74,7 +79,9 @@ export class Locks {
   /** Locks all rows of a query that is about to run. Its read set then says how many of them stay locked. */
   claimRows(transaction: Transaction, shape: Shape): void {
     transaction.runningScan = { shape, from: "", to: LAST };
-    this.#kinds.add(transaction, shape.partition.id + (shape.kind ?? ""));
+    const kind = shape.partition.id + (shape.kind ?? "");
+    this.#kinds.add(transaction, kind);
+    for (const anchor of anchorsOfQuery(shape)) this.#kinds.add(transaction, `${kind}\0${anchor}`);
   }
 
   /** Who is ahead of a transaction in the queues for these keys, oldest first. */
@@ -97,12 +104,23 @@ export class Locks {
       }
     }
     for (const change of this.#kinds.isEmpty ? [] : changes) {
-      const { partition, kind } = change.key;
-      for (const other of [...this.#kinds.on(partition.id + kind), ...this.#kinds.on(partition.id)]) {
+      for (const other of this.#queriersOf(change)) {
         if (isRival(other) && hasScanned(other, change, age)) holders.add(other);
       }
     }
     return holders;
+  }
+
+  /** Those with a query that may find the entity in either state. */
+  #queriersOf(change: LockedChange): Set<Transaction> {
+    const { partition, kind } = change.key;
+    const queriers = new Set<Transaction>();
+    for (const name of [partition.id + kind, partition.id].filter((name) => this.#kinds.has(name))) {
+      for (const anchor of [change.before, change.after].flatMap((state) => (state ? anchorsOfEntity(state) : []))) {
+        for (const other of this.#kinds.on(`${name}\0${anchor}`)) queriers.add(other);
+      }
+    }
+    return queriers;
   }
 
   heat(id: Bytes): void {
