@@ -17,6 +17,8 @@ export interface Rules {
   readonly impliedOrdersFollow: boolean;
   /** Whether `distinct_on` properties come before an unordered inequality's, or after. */
   readonly distinctLeadsOrder: boolean;
+  /** Whether a query that reaches its limit says that more follows only if something does. */
+  readonly looksPastLimit: boolean;
   readonly aggregations: boolean;
   readonly explain: boolean;
   /** Property masks on reads and writes, and property transforms. */
@@ -44,6 +46,7 @@ export const RULES: Record<Rules["name"], Rules> = {
     keyEndsOrder: false,
     impliedOrdersFollow: true,
     distinctLeadsOrder: true,
+    looksPastLimit: true,
     aggregations: true,
     explain: true,
     masks: true,
@@ -62,6 +65,7 @@ export const RULES: Record<Rules["name"], Rules> = {
     keyEndsOrder: true,
     impliedOrdersFollow: false,
     distinctLeadsOrder: false,
+    looksPastLimit: true,
     aggregations: false,
     explain: false,
     masks: false,
@@ -72,3 +76,6 @@ export const RULES: Record<Rules["name"], Rules> = {
     contentionMessage: CONTENTION,
   },
 };
+
+/** What Google's Datastore emulator does in either mode, and tests written against it come to rely on. */
+export const EMULATOR_QUIRKS: Partial<Rules> = { emptyListIsNull: true, looksPastLimit: false };

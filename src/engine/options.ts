@@ -1,4 +1,4 @@
-import { RULES, type Rules } from "../data/rules.js";
+import { EMULATOR_QUIRKS, RULES, type Rules } from "../data/rules.js";
 import type { Clock } from "../protocol/clock.js";
 import { SetupError } from "../protocol/status.js";
 import { isShared } from "../store/location.js";
@@ -30,6 +30,8 @@ export interface EngineOptions {
   readonly requireIndexes?: boolean;
   /** How commits choose ids: as production does (the default), or 1, 2, 3. */
   readonly autoIdPolicy?: "scattered" | "sequential";
+  /** As Google's Datastore emulator: index an empty list as a null, and say that more follows any full page. */
+  readonly emulatorQuirks?: boolean;
   /** Replaces the real time, for commits, `read_time` and the expiry of transactions. */
   readonly clock?: Clock;
   /** Takes one line for the operator: an index was added, the index file is broken. */
@@ -79,7 +81,7 @@ export function rulesFor(options: EngineOptions): Rules {
   if (mode === "classic" && options.concurrencyMode === "pessimistic") {
     throw new SetupError("Classic mode is always optimistic. Leave out --concurrency-mode, or use --mode current.");
   }
-  return RULES[mode];
+  return options.emulatorQuirks ? { ...RULES[mode], ...EMULATOR_QUIRKS } : RULES[mode];
 }
 
 function flagOf(option: string): string {

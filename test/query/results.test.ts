@@ -136,3 +136,17 @@ test("a range that holds one value is served by an index in either direction", a
   expect(await db.ids(upTo(1))).toEqual(["x", "y"]);
   await refused(db.ids(upTo(2)), "direction: desc", "FAILED_PRECONDITION");
 });
+
+test.each([
+  [false, [], "NO_MORE_RESULTS"],
+  [true, [{ tags: null }], "MORE_RESULTS_AFTER_LIMIT"],
+])(
+  "an empty list, and a last page that is full, with emulatorQuirks %s",
+  async (emulatorQuirks, rows, afterFullPage) => {
+    const db = await openDb({ emulatorQuirks });
+    await db.put(key("Task", 1), { tags: [] });
+    expect((await db.query(from("Task", { select: ["tags"] }))).entities.map(plainProperties)).toEqual(rows);
+    expect((await db.query(from("Task", { limit: 1 }))).moreResults).toBe(afterFullPage);
+    expect((await db.query(from("Task", { limit: 2 }))).moreResults).toBe("NO_MORE_RESULTS");
+  },
+);

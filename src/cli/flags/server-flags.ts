@@ -57,6 +57,10 @@ export function behaviourOptions(): Option[] {
       "classic",
     ]),
     choiceOption("--auto-id-policy <POLICY>", "scattered (default) or sequential", ["scattered", "sequential"]),
+    new Option(
+      "--emulator-quirks",
+      "as Google's Datastore emulator: an empty list is indexed as null, and more follows any full page",
+    ),
     textOption(
       "--index-file <FILE>",
       "index.yaml or datastore-indexes.xml (default: ./index.yaml if there is one, else DIR/WEB-INF/index.yaml)",

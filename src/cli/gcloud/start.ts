@@ -18,7 +18,7 @@ export const DEFAULTS: Record<Emulator, Defaults> = {
 
 /** Where an emulator differs from production in a way that tests written against it come to rely on. */
 const HABITS: Record<Emulator, ServerFlags> = {
-  datastore: { autoIdPolicy: "sequential", concurrencyMode: "optimistic" },
+  datastore: { autoIdPolicy: "sequential", concurrencyMode: "optimistic", emulatorQuirks: true },
   firestore: {},
 };
 

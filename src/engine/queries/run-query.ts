@@ -61,7 +61,9 @@ export async function runQuery(context: Context, bytes: Uint8Array, call: Call):
     const { encoded, count, walk } = await (search
       ? nearest(run, query, mask, search)
       : inOrder(run, query, mask, room));
-    let batch = encoded + describeBatch(run, query, window, walk, toBytes(message.startCursor));
+    const isPageFull = !rules.looksPastLimit && walk.end === "rows" && walk.taken === window.limit;
+    const told: Walk = isPageFull ? { ...walk, end: "limit" } : walk;
+    let batch = encoded + describeBatch(run, query, window, told, toBytes(message.startCursor));
     if (!view.isStale) batch += varintField(SNAPSHOT_VERSION, view.time) + bytesField(READ_TIME, writeTime(view.time));
     const bill = queryBill(query, walk.skipped + count, run.indexRowsScanned, window.start?.continuing ?? false);
     return { batch, results: count, bill, walk };
