@@ -15,9 +15,9 @@ import { levelKey, LevelReader, putRow, type Level, type LevelSnapshot } from ".
 import { pinned } from "./pinned.js";
 import { proveWritable } from "./probe.js";
 
-// LevelDB maps each open file of 2 MiB into memory, so their number bounds the server's size. Reading from a file that
-// is not open costs about 35 µs more.
-const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, cacheSize: 16 << 20, maxOpenFiles: 170 };
+// LevelDB maps each open file of 2 MiB into memory, and a long scan touches all of each. So their number bounds the
+// server's size. Reading from a file that is not open costs about 35 µs more.
+const LEVEL_OPTIONS = { writeBufferSize: 16 << 20, cacheSize: 16 << 20, maxOpenFiles: 120 };
 const SYNC = { sync: true };
 const RECOVERY_INTERVAL_MS = 1000;
 
