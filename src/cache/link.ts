@@ -4,7 +4,7 @@ import { messageOf, StatusError } from "../protocol/status.js";
 
 /** The timeout is counted in ticks, so that time for which this process was held up counts as one tick at most. */
 const TICKS = 4;
-/** Keys to a command. Each may have a megabyte, and only a command that has ended shows that the server is alive. */
+/** Keys to a command. Each may have a megabyte, and a command has to end within the timeout. */
 const BATCH_KEYS = 25;
 
 /** For the timeouts of the clients. No timer takes more. */
@@ -16,8 +16,11 @@ export interface Session {
   destroy(): void;
 }
 
-/** Begins a session, whose socket must not keep the process alive. The session calls `lost` if that socket ends. */
-export type Dial<S extends Session> = (lost: (error: unknown) => void) => S;
+/**
+ * Begins a session, whose socket must not keep the process alive. The session calls `lost` if that socket ends. It calls
+ * `heard` when bytes arrive, if it can tell: otherwise only a call that has ended shows that the server is alive.
+ */
+export type Dial<S extends Session> = (lost: (error: unknown) => void, heard: () => void) => S;
 
 export class Link<S extends Session> {
   #session: S | undefined;
@@ -34,7 +37,7 @@ export class Link<S extends Session> {
     private readonly dial: Dial<S>,
   ) {}
 
-  /** Rejects with UNAVAILABLE if `work` fails, or the server finishes no call at all for the length of the timeout. */
+  /** Rejects with UNAVAILABLE if `work` fails, or the server gives no sign of life for the length of the timeout. */
   run<T>(work: (session: S) => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.#closed) throw this.#unavailable("it has been closed");
@@ -70,7 +73,10 @@ export class Link<S extends Session> {
   }
 
   #connect(): S {
-    const session: S = this.dial((error) => this.#drop(session, error));
+    const session: S = this.dial(
+      (error) => this.#drop(session, error),
+      () => (this.#silentTicks = 0),
+    );
     return session;
   }
 

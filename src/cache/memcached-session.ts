@@ -27,6 +27,7 @@ export class MemcachedSession implements Session {
     Client: typeof MemcacheClient,
     server: string,
     private readonly lost: (error: unknown) => void,
+    private readonly heard: () => void,
   ) {
     this.#client = new Client({ server, cmdTimeout: NEVER_MS, noDelay: true, Promise });
     // The client would read a value without flags, which is how Python stores them, as UTF-8.
@@ -83,7 +84,10 @@ export class MemcachedSession implements Session {
 
   #send<Reply>(command: Bytes): Promise<Reply> {
     return this.#client.send<Reply>((socket) => {
-      this.#socket ??= socket!.unref().on("close", () => this.lost("it closed the connection"));
+      this.#socket ??= socket!
+        .unref()
+        .on("data", this.heard)
+        .on("close", () => this.lost("it closed the connection"));
       // The client reconnects by itself, and a memcached that has restarted gives out the same compare-and-swap ids again.
       if (socket !== this.#socket) throw new Error("it closed the connection");
       if (this.#unsent === "") process.nextTick(() => this.#flush());

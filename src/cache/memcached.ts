@@ -20,7 +20,7 @@ export async function openMemcached(url: URL, timeoutMs: number): Promise<Cache>
   const link = new Link(
     `memcached://${server}`,
     timeoutMs,
-    (lost) => new MemcachedSession(MemcacheClient, server, lost),
+    (lost, heard) => new MemcachedSession(MemcacheClient, server, lost, heard),
   );
   const slots: Slots = {
     get: (keys) => link.runBatches(keys, (session, batch) => session.get(batch)),
