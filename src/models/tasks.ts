@@ -14,7 +14,7 @@ import type { Fields, Inputs, Simplify, Values } from "./schema/field-types.js";
 import type { Actor } from "./scope.js";
 import type { Write } from "./session/commit.js";
 import { TransactionSession } from "./session/transaction-session.js";
-import { fieldsCheck, schemaCheck } from "./tasks/check.js";
+import { fieldRules, schemaRules } from "./tasks/check.js";
 import { checkCurrent, define, type Definition, linkOf, type TaskContext } from "./tasks/handlers.js";
 import { encodePayload } from "./tasks/payload.js";
 
@@ -78,11 +78,11 @@ export function task(
   const fault = faultInRetry(settings.retry ?? {});
   if (fault) throw invalidArgument(`The retry settings of the task ${name} are not valid: ${fault}.`);
   const subject = `payload of the task ${name}`;
-  const check =
-    "~standard" in schema ? schemaCheck(subject, schema as StandardSchemaV1) : fieldsCheck(subject, name, schema);
+  const rules =
+    "~standard" in schema ? schemaRules(subject, schema as StandardSchemaV1) : fieldRules(subject, name, schema);
   const definition: Definition = {
     source: String(handler),
-    handle: async (payload, context) => handler((await check(payload)) as never, context),
+    handle: async (payload, context) => handler((await rules.check(payload)) as never, context),
   };
   define(name, definition);
   return {
@@ -92,10 +92,11 @@ export function task(
         checkCurrent(name, definition);
         checkSettings("The options of enqueue()", options, ENQUEUE_OPTIONS);
         // The caller may change the payload as soon as this returns.
-        const body = encodePayload(subject, payload);
+        const whole = rules.complete(payload);
+        const body = encodePayload(subject, whole);
         const { queue = settings.queue, deadlineSeconds = settings.deadlineSeconds } = options;
         const merged = { ...options, queue, deadlineSeconds, retry: { ...settings.retry, ...options.retry } };
-        return add(actor, { handler: name, body }, merged, () => check(payload));
+        return add(actor, { handler: name, body }, merged, () => rules.check(whole));
       }),
   };
 }

@@ -299,6 +299,19 @@ describe("in a test database", () => {
   );
 
   test(
+    "a payload's defaults are those of the moment when it was enqueued",
+    withDatabase({ now }, async (db) => {
+      let serial = 0;
+      const seen = [];
+      const fields = { at: p.timestamp().onCreate(), serial: p.int().default(() => ++serial) };
+      await task("stamped", fields, (payload) => seen.push(payload)).enqueue({});
+      db.clock.advance(60_000);
+      await db.tasks.runDue();
+      expect(seen).toEqual([{ at: new Date(now), serial: 1 }]);
+    }),
+  );
+
+  test(
     "an option that is undefined leaves the task's own setting",
     withDatabase(async (db) => {
       await task("placed", {}, () => {}, { queue: "default" }).enqueue({}, { queue: undefined });
