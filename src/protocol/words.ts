@@ -4,3 +4,8 @@ export function counted(count: number, singular: string, plural = `${singular}s`
 }
 
 export const countedEntities = (count: number): string => counted(count, "entity", "entities");
+
+/** Always with a point or an exponent, since 4.0 does not equal 4. */
+export function showDouble(value: number): string {
+  return Object.is(value, -0) ? "-0.0" : String(value).replace(/^-?\d+$/, "$&.0");
+}

@@ -37,13 +37,14 @@ const namesDatabase = (json: Partial<DatabaseName> | null): boolean =>
 
 export function parseManifest(file: string, text: string): Manifest {
   try {
-    const { version, time, databases, parts } = JSON.parse(text) as Manifest;
+    const manifest = JSON.parse(text) as Manifest;
+    const { version, time, databases, parts } = manifest;
     if (version !== MANIFEST_VERSION)
       throw new Error(`its version is ${String(version)}, and this Kindred reads version 1`);
     const isPart = ({ path, entities }: Part): boolean => typeof path === "string" && Number.isInteger(entities);
     if (typeof time !== "string" || !databases.every(namesDatabase) || !parts.every(isPart))
       throw new Error("it is damaged");
-    return JSON.parse(text) as Manifest;
+    return manifest;
   } catch (error) {
     throw invalidArgument(`Cannot read ${file}: ${messageOf(error)}.`);
   }

@@ -205,6 +205,11 @@ test("a managed export is laid out as Google's, and awkward kinds get numbers", 
   expect((await site.importFrom(join(folder, "all_namespaces/kind_Task"))).tally.entities).toBe(1);
 });
 
+test("an export names a kind that it was asked for and did not find", async () => {
+  const { stderr } = await (await openSite()).kindred("export", "out", "--kind", "Tsak");
+  expect(stderr).toContain('No entity of the kind "Tsak" was exported.');
+});
+
 test("an import that is killed can be run again", async () => {
   const [source, target] = [await openSite(), await openSite()];
   await seed(source, "Item", 6000, (id) => ({ id }));

@@ -2,8 +2,10 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
+import { openInput } from "../../src/cli/transfer/input.js";
 import { SeenKeys } from "../../src/transfer/text/seen-keys.js";
-import { tempDir } from "../support/files.js";
+import { range } from "../support/db.js";
+import { tempDir, tempFile } from "../support/files.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -24,6 +26,30 @@ test("a repeat is found however long ago its key was moved to disk, and nothing 
     usedDisk ||= readdirSync(folder).length > 0;
   }
   expect([usedDisk, readdirSync(folder)]).toEqual([true, []]);
+});
+
+test.each([
+  ["csv", "id\n", (id) => id],
+  ["jsonl", "", (id) => `{"id":"${id}"}`],
+])("a long %s file's repeats are found among its first keys and its last", async (format, header, rowOf) => {
+  const ids = range(14_000).map((i) => String(i).padStart(1400, "0"));
+  const file = tempFile(header + [...ids, ids[0], ids.at(-1)].map(rowOf).join("\n"));
+  const folder = useAsTemporary(tempDir());
+  const { sources } = await openInput(file, { format, kind: ["Row"], key: "id" });
+  const refused = [];
+  for await (const entries of sources[0].read(() => {})) {
+    for (const { place, decode } of entries) {
+      try {
+        decode();
+      } catch {
+        refused.push([place.at - Number(header !== ""), readdirSync(folder).length]);
+      }
+    }
+  }
+  expect(refused).toEqual([
+    [14_001, 1],
+    [14_002, 1],
+  ]);
 });
 
 test("without room on disk it stops, and does not go on unchecked", async () => {

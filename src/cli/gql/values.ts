@@ -1,10 +1,6 @@
 // Values as GQL literals, where GQL has one.
 import type { Entity, Key, Value } from "../../protocol/generated/full/google/datastore/v1/entity_pb.js";
-
-/** Always with a point or an exponent, since 4.0 does not equal 4. */
-function showDouble(value: number): string {
-  return Object.is(value, -0) ? "-0.0" : String(value).replace(/^-?\d+$/, "$&.0");
-}
+import { showDouble } from "../../protocol/words.js";
 
 export class Literals {
   /** @param limit Past this many characters, a value need not be spelt out to its end. */

@@ -11,7 +11,8 @@ import { log, writeLines } from "../output.js";
 import { Remote } from "../remote/remote.js";
 import { printable } from "../remote/text.js";
 import { quoteForCmd, quoteForSh } from "../shell.js";
-import { describeTally, logAbsentKinds, reporting, runJob } from "./job.js";
+import { reporting, runJob } from "./job.js";
+import { describeTally, logAbsentKinds } from "./summary.js";
 
 export function runExport(folder: string, flags: ExportFlags): Promise<void> {
   const {

@@ -7,8 +7,9 @@ import { log, writeLines } from "../output.js";
 import { Remote } from "../remote/remote.js";
 import { printable } from "../remote/text.js";
 import { openInput } from "./input.js";
-import { describeTally, logAbsentKinds, reporting, runJob } from "./job.js";
+import { reporting, runJob } from "./job.js";
 import { clearProgress } from "./progress.js";
+import { describeTally, logAbsentKinds } from "./summary.js";
 
 export function runImport(path: string, flags: ImportFlags): Promise<void> {
   const remote = new Remote(flags, true);

@@ -4,6 +4,7 @@ import { elementsOf } from "../../data/path.js";
 import { splitTimestamp } from "../../data/time.js";
 import { numberIn, splitGeoPoint, Type, type Value } from "../../data/value.js";
 import { decodeUtf8, toBuffer, type Bytes } from "../../protocol/bytes.js";
+import { showDouble } from "../../protocol/words.js";
 
 /** A column, as a schema file for `bq load` has it. */
 export interface Field {
@@ -30,10 +31,7 @@ interface Scalar {
 /** BigQuery reads a JSON number as a double, so an integer that no double holds goes as a string. */
 const integerJson = (n: bigint): string => (Number.isSafeInteger(Number(n)) ? String(n) : `"${n}"`);
 
-function doubleJson(n: number): string {
-  if (!Number.isFinite(n)) return `"${n}"`;
-  return Object.is(n, -0) ? "-0.0" : String(n).replace(/^-?\d+$/, "$&.0");
-}
+const doubleJson = (n: number): string => (Number.isFinite(n) ? showDouble(n) : `"${n}"`);
 
 function timestampJson({ content }: Value): string {
   const { seconds, nanos } = splitTimestamp(content);

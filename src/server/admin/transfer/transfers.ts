@@ -1,9 +1,9 @@
 // Exports and imports that requests ask for. They run in this process, on files inside one configured folder.
 import { randomUUID } from "node:crypto";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Call } from "../../../protocol/call.js";
-import { invalidArgument, StatusError, type Status } from "../../../protocol/status.js";
+import { StatusError, type Status } from "../../../protocol/status.js";
 import type { TransferService } from "../../../protocol/transfer.js";
 import type { Store } from "../../../store/store.js";
 import { Export } from "../../../transfer/export/export.js";
@@ -12,28 +12,15 @@ import { Import } from "../../../transfer/import/import.js";
 import { openExport } from "../../../transfer/import/open.js";
 import { describeLeftOut } from "../../../transfer/import/report.js";
 import { overallFileOf, timeName } from "../../../transfer/managed/metadata.js";
-import { refuseUrl, within, type Guard } from "../../../transfer/paths.js";
 import type { Tally } from "../../../transfer/tally.js";
 import { toStatusError, type Log } from "../../errors.js";
 import { OperationTable, type OperationRecord } from "../operation-table.js";
-import { checkProject } from "../project.js";
+import { locate, type Location, type TransferRequest } from "./request.js";
 
-/** Of kinds and namespaces in a filter, as in production. */
-const MAX_COMBINATIONS = 100;
 /** Each holds batches in memory, or a snapshot. */
 const MAX_RUNNING = 20;
 /** On a shared store, a transfer shows the other servers this often that it is alive, and counts as dead after so long. */
 const [PULSE_MS, SILENCE_MS] = [1000, 30_000];
-
-export interface TransferRequest {
-  readonly projectId: string;
-  /** Without it, every database. */
-  readonly database?: string | undefined;
-  readonly url: string;
-  readonly labels?: Readonly<Record<string, string>>;
-  readonly kinds?: readonly string[];
-  readonly namespaceIds?: readonly string[];
-}
 
 export interface TransferRecord extends OperationRecord, TransferRequest {
   readonly type: "export" | "import";
@@ -145,33 +132,14 @@ export class Transfers {
     await Promise.allSettled([...this.#running.values()].map(({ ended }) => ended));
   }
 
-  async #admit(request: TransferRequest, direction: "export" | "import"): Promise<{ path: string; guard: Guard }> {
-    const { projectId, kinds = [], namespaceIds = [] } = request;
-    const url = request.url.replace(/^file:\/\/(?=\/)/, "");
-    checkProject(projectId);
-    if ((kinds.length || 1) * (namespaceIds.length || 1) > MAX_COMBINATIONS) {
-      throw invalidArgument(
-        `An entity filter may have ${MAX_COMBINATIONS} combinations of kind and namespace at most.`,
-      );
-    }
-    if (url === "" || url.includes("\0")) throw invalidArgument(`The request names no path to ${direction}.`);
-    refuseUrl(url, direction);
-    if (this.folder === undefined) {
-      throw new StatusError(
-        "FAILED_PRECONDITION",
-        `Requests may ${direction} only inside a folder that the server is given. ` +
-          `Start it with --transfer-dir DIR, or use kindred ${direction}.`,
-      );
-    }
+  #admit(request: TransferRequest, direction: TransferRecord["type"]): Promise<Location> {
     if (this.#running.size >= MAX_RUNNING) {
       throw new StatusError(
         "RESOURCE_EXHAUSTED",
         `${MAX_RUNNING} exports and imports are running. Wait for one to end.`,
       );
     }
-    const [path, guard] = [resolve(this.folder, url), within(this.folder)];
-    await guard(path);
-    return { path, guard };
+    return locate(request, direction, this.folder);
   }
 
   async #begin(
