@@ -91,10 +91,13 @@ test("a worker runs what another process has only added, within the server's que
 
 test("a client follows the server's queue file from its very first task", async () => {
   const queueFile = fileOf("queue.yaml", "queue:\n- name: once\n  retry_parameters:\n    task_retry_limit: 0\n");
-  const db = await opened({ host: (await openDb({ queueFile })).hostPort });
+  const { hostPort: host } = await openDb({ queueFile });
+  // Listing tasks makes a client look for the file again, so another one does that.
+  const [db, watcher] = [await opened({ host }), await opened({ host, runTasks: false })];
+  await watcher.run(() => User.put({ id: "ann" }).then(() => watcher.tasks.list()));
   await db.run(() => task("doomed", {}, () => Promise.reject(new Error("No.")), { queue: "once" }).enqueue({}));
-  await eventually(async () => expect(await db.tasks.list()).toMatchObject([{ state: "failed" }]));
-  expect(await db.tasks.list()).toMatchObject([{ attempts: 1 }]);
+  await eventually(async () => expect(await watcher.tasks.list()).toMatchObject([{ state: "failed" }]));
+  expect(await watcher.tasks.list()).toMatchObject([{ attempts: 1 }]);
 });
 
 test("where no server sends them, a program with a target sends other languages' outbox entities", async () => {
