@@ -86,10 +86,8 @@ test("the model library and App Engine's db and ndb each read what the other wro
         { id: "node", note: "from node", ...values, ...anew },
       ]);
     });
-    // App Engine leaves an empty list out. A put stores it, as Cloud NDB's does.
-    expect
-      .soft(await storedForm())
-      .toEqual({ ...before, empty: { arrayValue: {} }, note: { stringValue: "from node" } });
+    // App Engine leaves an empty list out, and it stays out.
+    expect.soft(await storedForm()).toEqual({ ...before, note: { stringValue: "from node" } });
   }
 
   program.child.stdin.end("\n");
