@@ -2,7 +2,7 @@ import { LoaderCircle, ScanSearch, SearchX } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Row } from "../../src/server/console/api.js";
-import { counted, countEntities } from "../lib/format.js";
+import { counted, countedEntities } from "../lib/format.js";
 import { revision } from "../lib/http.js";
 import { useStore } from "../lib/store.js";
 import { Button } from "../ui/button.js";
@@ -54,7 +54,7 @@ function Scan({ view, onColumns }: ResultsProps): VNode {
         {isRunning ? <LoaderCircle class="spinning" aria-hidden /> : <ScanSearch aria-hidden />}
         <p>
           <strong role="status">{isRunning ? "Scanning" : isDone ? "Scan finished" : "Scan paused"}</strong>{" "}
-          {counted(rows.length, "match", "matches")} in {countEntities(scanned)} read.{" "}
+          {counted(rows.length, "match", "matches")} in {countedEntities(scanned)} read.{" "}
           <span class="wide-only">A scan uses no index, so your application cannot run this as a query.</span>
         </p>
         {!isDone && (

@@ -1,6 +1,6 @@
 import type { Row } from "../../src/server/console/api.js";
 import { commit, type Partition } from "../lib/datastore.js";
-import { countEntities } from "../lib/format.js";
+import { countedEntities } from "../lib/format.js";
 import { confirm } from "../ui/dialog.js";
 import { toast } from "../ui/toasts.js";
 import { KeyPath } from "../values/value-view.js";
@@ -25,13 +25,13 @@ export async function deleteEntities(
       <p class="muted">This cannot be undone. Descendants are not deleted.</p>
     </>
   );
-  if (!(await confirm({ title: `Delete ${countEntities(rows.length)}?`, body, verb: "Delete" }))) return false;
+  if (!(await confirm({ title: `Delete ${countedEntities(rows.length)}?`, body, verb: "Delete" }))) return false;
 
   const mutations = rows.map(({ key, version }) => ({ delete: key!, baseVersion: version }));
   const { mutationResults } = await commit(partition, mutations);
   const spared = mutationResults.filter(({ conflictDetected }) => conflictDetected).length;
-  const deleted = `Deleted ${countEntities(rows.length - spared)}.`;
+  const deleted = `Deleted ${countedEntities(rows.length - spared)}.`;
   if (spared === 0) toast(deleted);
-  else toast(`${deleted} Left ${countEntities(spared)} that someone changed meanwhile.`, "error");
+  else toast(`${deleted} Left ${countedEntities(spared)} that someone changed meanwhile.`, "error");
   return spared === 0;
 }

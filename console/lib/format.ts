@@ -1,13 +1,8 @@
 // Figures for people.
+export { counted, countedEntities } from "../../src/protocol/words.js";
 
 export const formatNumber = (n: number, maximumFractionDigits = 0): string =>
   n.toLocaleString("en", { maximumFractionDigits });
-
-/** `1 write`, `2 writes`. */
-export const counted = (n: number, one: string, many = `${one}s`): string =>
-  `${formatNumber(n)} ${n === 1 ? one : many}`;
-
-export const countEntities = (n: number): string => counted(n, "entity", "entities");
 
 export function formatBytes(bytes: number): string {
   if (bytes < 1024) return `${bytes} B`;

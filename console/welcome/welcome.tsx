@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { linkToPartition } from "../data/view.js";
 import { commit, type Partition } from "../lib/datastore.js";
-import { countEntities } from "../lib/format.js";
+import { countedEntities } from "../lib/format.js";
 import { hasToken } from "../lib/http.js";
 import { navigate } from "../lib/location.js";
 import { Button } from "../ui/button.js";
@@ -61,7 +61,7 @@ export function SampleButton({ partition, tone }: { partition: Partition; tone?:
     const mutations = (await sampleEntities(partition)).map((insert) => ({ insert }));
     await commit(partition, mutations);
     navigate(linkToPartition(partition, { kind: FIRST_KIND }));
-    toast(`Added ${countEntities(mutations.length)}.`);
+    toast(`Added ${countedEntities(mutations.length)}.`);
   };
   return (
     <Button icon={Sparkles} tone={tone} onClick={load}>
