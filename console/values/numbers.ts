@@ -1,4 +1,5 @@
 // Numbers to and from text, with nothing rounded. Each reader throws an error that says what is wrong.
+import { showDouble } from "../../src/protocol/words.js";
 import type { Double } from "../../src/server/console/api.js";
 
 export function readInteger(text: string): string {
@@ -9,10 +10,7 @@ export function readInteger(text: string): string {
 }
 
 /** Always with a point or an exponent, since 4.0 does not equal 4. */
-export function formatDouble(double: Double = 0): string {
-  const n = Number(double);
-  return Object.is(n, -0) ? "-0.0" : String(n).replace(/^-?\d+$/, "$&.0");
-}
+export const formatDouble = (double: Double = 0): string => showDouble(Number(double));
 
 export function readDouble(untrimmed: string): Double {
   const text = untrimmed.trim();
