@@ -19,6 +19,8 @@ import { type Age, Transaction } from "./transaction.js";
 const STALL_MS = 250;
 /** The times for hot keys suit a store whose updates take up to this long. */
 const QUICK_UPDATE_MS = 10;
+/** On a shared store a transaction that queues counts as idle, so its wait must not stretch near that limit. */
+const MAX_QUEUEING_MS = 20_000;
 
 type Eventually<T> = T | Promise<T>;
 
@@ -207,7 +209,9 @@ export abstract class Transactions {
     if (!this.settings.pessimistic || transaction.readOnly) return false;
     const hot = await this.claimKeys(transaction, addresses.map(addressId));
     if (hot.length === 0) return transaction.isRetry;
-    const deadline = performance.now() + this.stretched(this.settings.lockTimeoutMs);
+    const { lockTimeoutMs } = this.settings;
+    const deadline =
+      performance.now() + Math.max(lockTimeoutMs, Math.min(this.stretched(lockTimeoutMs), MAX_QUEUEING_MS));
     for (let ahead = await this.ahead(transaction, hot); ahead.length > 0;) {
       const head = ahead[0]!.id;
       const wasReleased = await this.waitFor(

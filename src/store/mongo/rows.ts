@@ -7,7 +7,7 @@ import { ROWS } from "./schema.js";
 /** A command holds 16 MiB. Keys take up to twice their length, and the last item may be a value of 8 MiB. */
 const COMMAND_BYTES = 3 * 1024 * 1024;
 /** Few enough for a busy database to answer in time. */
-const COMMAND_ITEMS = 5000;
+const COMMAND_ITEMS = 2000;
 /** About as many of the largest entities as one reply holds. */
 const LARGE_VALUES = 16;
 
