@@ -2,6 +2,7 @@
 //
 // A reader that waited for the lock of a name would hold up all who come to share it. So a transaction also takes a mark
 // for each of its names, which is a lock for that name in its own lane, and readers look at those.
+import type { Bytes } from "../../protocol/bytes.js";
 import { type Claims, LANES } from "../shared/backend.js";
 import { type Fields, preparer, type Statement } from "./exchange.js";
 import { CLOCK, type Schema } from "./schema.js";
@@ -9,6 +10,10 @@ import { CLOCK, type Schema } from "./schema.js";
 const ALL_LANES = Array.from({ length: LANES }, (_, lane) => lane);
 
 const listOf = (ids: Iterable<number>): string => `{${[...ids].join()}}`;
+
+const isHeld = (id: string): string =>
+  `case when pg_try_advisory_lock_shared(${id}) then not pg_advisory_unlock_shared(${id}) else true end`;
+const ifHeld = (id: string): string => `case when ${isHeld(id)} then ${id} end`;
 
 export interface Sighting {
   /** Whoever commits at or before this time had its locks when they were looked at. */
@@ -88,7 +93,16 @@ export class LockStatements {
       [listOf(ids)],
       () => `select greatest(${this.schema.latest}, ${CLOCK}), (
         select string_agg(id::text, ',') from unnest($1::bigint[]) id
-        where case when pg_try_advisory_lock_shared(id) then not pg_advisory_unlock_shared(id) else true end)`,
+        where ${isHeld("id")})`,
+    );
+  }
+
+  /** As `look` at the ids of one row, for a third of the cost. Its time is the clock's, which a commit may have passed. */
+  lookAtRow(key: Bytes): Statement {
+    return this.#prepared(
+      "look at row",
+      [this.schema.lockId("row", key)],
+      () => `select ${CLOCK}, concat_ws(',', ${ifHeld("$1::bigint")}, ${ifHeld(String(this.#lanes + LANES))})`,
     );
   }
 

@@ -14,7 +14,7 @@ const VERSION = "1";
 export const HEAD_BYTES = 2000;
 
 /** The time of day, as an expression. */
-export const CLOCK = "(extract(epoch from clock_timestamp()) * 1000000)::bigint";
+export const CLOCK = "(date_part('epoch', clock_timestamp()) * 1000000)::bigint";
 
 export class Schema {
   readonly rows: string;

@@ -105,14 +105,22 @@ export class OneGet implements View {
   ) {}
 
   async get(keys: readonly Bytes[], maxBytes: number): Promise<Values> {
-    const { inquiry, moments } = this;
     const get = this.sql.get(keys, maxBytes);
-    const results = await (inquiry
-      ? this.connections.run(moments.look(inquiry.scopes), get)
-      : this.connections.run(get));
+    const scopes = this.inquiry?.scopes;
+    if (!scopes) return this.#run(keys, get);
+    const [scope] = scopes;
+    if (scopes.length === 1 && scope?.rows.length === 1 && scope.excludes.length === 0) {
+      const values = await this.#run(keys, get, this.sql.locks.lookAtRow(scope.rows[0]!));
+      if (this.latest <= this.moment!.time) return values;
+    }
+    return this.#run(keys, get, this.moments.look(scopes));
+  }
+
+  async #run(keys: readonly Bytes[], get: Statement, look?: Statement): Promise<Values> {
+    const results = await (look ? this.connections.run(look, get) : this.connections.run(get));
     const { latest, values } = gotOf(results.at(-1)!, keys.length);
     this.latest = latest;
-    this.moment = inquiry && moments.of(results[0]!, latest);
+    this.moment = look && this.moments.of(results[0]!, latest);
     return values;
   }
 
