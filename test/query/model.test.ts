@@ -9,8 +9,8 @@ import { rowsOf, show, totalsOf } from "./model.js";
 
 const SEED = Number(process.env.KINDRED_SEED ?? 1);
 const ROUNDS = Number(process.env.KINDRED_ROUNDS ?? 3);
-/** On a shared store, each query may build an index there, and makes dozens of round trips. */
-const QUERIES_PER_ROUND = IS_SHARED ? 20 : 60;
+/** Each query may build an index, and makes dozens of round trips. On a MongoDB cluster those cost the most. */
+const queriesPerRound = (store) => (store === "mongo" ? 20 : 60);
 
 const idOf = (key) => show({ keyValue: key });
 const projectedNames = (query) =>
@@ -92,7 +92,7 @@ describe.each(STORES)("on the %s store", (store) => {
         const seed = SEED * 1000 + round;
         const readTime = await shuffleData(db, data, seed);
         const present = { data: [...data.values()], request: {} };
-        const sample = fc.sample(queries(classic), { seed, numRuns: QUERIES_PER_ROUND, unbiased: true });
+        const sample = fc.sample(queries(classic), { seed, numRuns: queriesPerRound(store), unbiased: true });
         for (const [n, query] of sample.entries()) {
           // The past is read through indexes that did not exist then.
           const { data, request } = earlier && n % 3 === 0 ? earlier : present;
@@ -102,7 +102,7 @@ describe.each(STORES)("on the %s store", (store) => {
         if (!classic) earlier = { data: present.data, request: { readOptions: { readTime } } };
       }
       await expectCleanIndexes(db);
-      expect(answered, "queries with results").toBeGreaterThan((ROUNDS * QUERIES_PER_ROUND) / 2);
+      expect(answered, "queries with results").toBeGreaterThan((ROUNDS * queriesPerRound(store)) / 2);
     },
   );
 });

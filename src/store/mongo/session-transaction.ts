@@ -15,6 +15,8 @@ const OPTIONS = {
 /** For how long to keep asking what became of a commit. It covers an election. */
 const OUTCOME_PATIENCE_MS = 12_000;
 const OUTCOME_POLL_MS = 100;
+/** MongoDB aborts a transaction that meets one. */
+const WRITE_CONFLICT = 112;
 const NO_SUCH_TRANSACTION = 251;
 
 /** The collections, as the operations of `write` name them. */
@@ -80,7 +82,7 @@ export class SessionTransaction {
     if (failure && !(failure instanceof Conflict)) return this.sessions.abandon(session);
     try {
       // The driver's own method does not tell whether it worked.
-      if (this.#hasSent && !wasAborted(failure?.cause))
+      if (this.#hasSent && codeOf(failure?.cause) !== WRITE_CONFLICT)
         await this.database.runAsAdmin({ abortTransaction: 1, writeConcern: DURABLE }, session);
     } catch (error) {
       if (codeOf((error as Error).cause) !== NO_SUCH_TRANSACTION) return this.sessions.abandon(session);

@@ -6,7 +6,7 @@ import { type Store, withGlance } from "../../../store/store.js";
 import type { Transaction } from "../transaction.js";
 import { readTransactions } from "./rows.js";
 
-const [FIRST_POLL_MS, MAX_POLL_MS] = [2, 25];
+const [FIRST_POLL_MS, MAX_POLL_MS] = [2, 8];
 
 /** By id. One that has ended is not among them. */
 export type Found = ReadonlyMap<Bytes, Transaction>;
@@ -36,8 +36,10 @@ export class Watch {
     deadline: number,
     call: Call,
   ): Promise<boolean> {
-    for (let pause = FIRST_POLL_MS; performance.now() < deadline; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
-      await call.waitFor(sleep(Math.min(pause, deadline - performance.now())));
+    for (let pause = FIRST_POLL_MS; performance.now() < deadline; pause = Math.min(pause * 2, MAX_POLL_MS)) {
+      // All wake on the same beat, and so share a read.
+      const now = performance.now();
+      await call.waitFor(sleep(Math.min(pause - (now % pause), deadline - now)));
       if (isOver(await this.#looks.add(ids))) return true;
     }
     return false;
