@@ -32,7 +32,7 @@ test.each([
   ["csv", "id\n", (id) => id],
   ["jsonl", "", (id) => `{"id":"${id}"}`],
 ])("a long %s file's repeats are found among its first keys and its last", async (format, header, rowOf) => {
-  const ids = range(14_000).map((i) => String(i).padStart(1400, "0"));
+  const ids = range(7000).map((i) => String(i).padStart(1400, "0"));
   const file = tempFile(header + [...ids, ids[0], ids.at(-1)].map(rowOf).join("\n"));
   const folder = useAsTemporary(tempDir());
   const { sources } = await openInput(file, { format, kind: ["Row"], key: "id" });
@@ -47,8 +47,8 @@ test.each([
     }
   }
   expect(refused).toEqual([
-    [14_001, 1],
-    [14_002, 1],
+    [7001, 1],
+    [7002, 1],
   ]);
 });
 

@@ -62,7 +62,7 @@ export async function* readText({ file, encoding, onRead }: TextFile): AsyncGene
     rest = end > 0 ? text.slice(end) : rest + text;
   }
 
-  const stream = file === STDIN ? process.stdin : createReadStream(file, { highWaterMark: 256 * 1024 });
+  const stream = file === STDIN ? process.stdin : createReadStream(file);
   for await (const bytes of stream as AsyncIterable<Buffer>) {
     yield* take(bytes);
     onRead?.(bytes.length);

@@ -6,7 +6,7 @@ import type { ClassicLevel } from "classic-level";
 import { detach, toBuffer, type Bytes } from "../../protocol/bytes.js";
 import { messageOf, StatusError } from "../../protocol/status.js";
 
-const MAX_HELD_BYTES = 16 * 1024 * 1024;
+const MAX_HELD_BYTES = 8 * 1024 * 1024;
 /** What a key is taken to weigh in memory besides its content. */
 const OVERHEAD_BYTES = 64;
 /** LevelDB maps each open file into memory. */
