@@ -3,7 +3,7 @@
 import { createHash, randomInt } from "node:crypto";
 import { LAST } from "../../../data/ordering.js";
 import type { Bytes } from "../../../protocol/bytes.js";
-import { getOne, pagesOf, type Guards, type Reader, type Store } from "../../../store/store.js";
+import { getOne, pagesOf, withGlance, type Guards, type Reader, type Store } from "../../../store/store.js";
 import {
   expired,
   holding,
@@ -48,9 +48,8 @@ export class TransactionsInStore implements OpenTransactions {
     }
   }
 
-  async get(handle: bigint): Promise<OpenTransaction | undefined> {
-    const snapshot = await this.store.glance();
-    return read(snapshot, keyOf(handle)).finally(() => snapshot.close());
+  get(handle: bigint): Promise<OpenTransaction | undefined> {
+    return withGlance(this.store, (reader) => read(reader, keyOf(handle)));
   }
 
   update(
