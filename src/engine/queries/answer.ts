@@ -6,6 +6,7 @@ import type {
   RunAggregationQueryRequest,
   RunQueryRequest,
 } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
+import { lazy } from "../../protocol/lazy.js";
 import { invalidArgument } from "../../protocol/status.js";
 import { bytesField, bytesTag } from "../../protocol/wire.js";
 import type { QueryScope } from "../../query/filter.js";
@@ -23,6 +24,8 @@ const BATCH = bytesTag(1);
 const QUERY = bytesTag(2);
 const TRANSACTION = bytesTag(5);
 const EXPLAIN_METRICS = bytesTag(9);
+
+const loadGql = lazy(() => import("../../query/gql/gql.js"));
 
 export interface Question {
   readonly request: RunQueryRequest | RunAggregationQueryRequest;
@@ -52,7 +55,7 @@ export async function readQuestion(
   if (!queryType.case) throw invalidArgument(`The request has neither a structured ${expected} nor a gql_query.`);
   if (explainOptions && !call.isBrowsing) checkSupported(rules.explain, "explain_options", rules);
   const gql = queryType.case === "gqlQuery" ? queryType.value : undefined;
-  const translated = gql && (await import("../../query/gql/gql.js")).translateGql(gql, partition, expected);
+  const translated = gql && (await loadGql()).translateGql(gql, partition, expected);
   return { request, scope: { database, partition, rules }, translated };
 }
 
