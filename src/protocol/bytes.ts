@@ -37,8 +37,3 @@ export function isUtf8(bytes: Bytes): boolean {
 export function compareBytes(a: Bytes, b: Bytes): number {
   return a < b ? -1 : a === b ? 0 : 1;
 }
-
-/** The same bytes in one piece. V8 keeps the result of `+` as a tree of its parts, until something reads it. */
-export function flatten(bytes: Bytes): Bytes {
-  return bytes.slice(0, 1) + bytes.slice(1);
-}

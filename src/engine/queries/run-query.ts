@@ -1,6 +1,6 @@
 import type { Mask } from "../../data/property-path.js";
 import { writeTime } from "../../data/time.js";
-import { flatten, toBytes, type Bytes } from "../../protocol/bytes.js";
+import { detach, toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import { RunQueryRequestSchema } from "../../protocol/generated/opaque/google/datastore/v1/datastore_pb.js";
 import {
@@ -77,7 +77,7 @@ async function inOrder(run: QueryRun, query: Query, mask: Mask | undefined, room
   let [encoded, page] = ["", ""];
   const walk = await run.walk(query.resultType !== "projection", async (rows, reading) => {
     // Left as they are, a long reply's many small strings would all be copied at its end, in one long step.
-    encoded += flatten(page);
+    encoded += detach(page);
     page = "";
     let taken = 0;
     // A mask can leave room for more than the entities that were read to fill it.
