@@ -107,7 +107,7 @@ export interface Store {
   snapshot(notBefore?: number): Promise<Snapshot>;
   /**
    * A snapshot of the present for one `get` and no other read, which a shared store answers with one statement. There, each
-   * value may be of an instant of its own, and the time says nothing about them.
+   * value may be of an instant of its own, or of an update that is not yet durable, and the time says nothing about them.
    */
   glance(): Promise<Snapshot>;
   /**

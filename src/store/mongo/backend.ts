@@ -11,7 +11,7 @@ import {
   type View,
 } from "../shared/backend.js";
 import type { Values } from "../shared/gets.js";
-import { Database, MAJORITY } from "./database.js";
+import { Database, LATEST } from "./database.js";
 import { Guards } from "./guards.js";
 import { Lanes } from "./lanes.js";
 import { Notices } from "./notices.js";
@@ -58,8 +58,9 @@ class MongoBackend implements Backend {
   readonly #sessions: Sessions;
   readonly #transactions: Transactions;
   readonly #views: Views;
+  /** What the primary has applied, which views rely on too. The majority's snapshot may trail it. */
   readonly #glances = new RowReader((command, wantsMore) =>
-    this.database.find({ ...command, readConcern: MAJORITY }, undefined, wantsMore),
+    this.database.find({ ...command, readConcern: LATEST }, undefined, wantsMore),
   );
 
   constructor(private readonly database: Database) {

@@ -15,7 +15,6 @@ export const DURABLE = { w: "majority", j: true } as const;
 /** For notes between servers, which may be lost. */
 export const PASSING = { w: 1, j: false } as const;
 export const LATEST = { level: "local" } as const;
-export const MAJORITY = { level: "majority" } as const;
 
 /** LockTimeout, MaxTimeMSExpired, WriteConflict, and the DuplicateKey of two upserts of one document. */
 const CONFLICT_CODES: readonly unknown[] = [24, 50, 112, 11000];

@@ -7,7 +7,7 @@
 //   kindred_servers   The sessions of each server (sessions.ts).
 import { SetupError } from "../../protocol/status.js";
 import { LANES } from "../shared/backend.js";
-import { codeOf, DURABLE, MAJORITY, type Database } from "./database.js";
+import { codeOf, DURABLE, type Database } from "./database.js";
 
 export const ROWS = "kindred_rows";
 export const LOCKS = "kindred_locks";
@@ -43,7 +43,7 @@ export async function setUp(database: Database, storeName: string): Promise<void
   const [stored] = await database.find<{ version: number; sharded: boolean }>({
     find: LOCKS,
     filter,
-    readConcern: MAJORITY,
+    readConcern: { level: "majority" },
   });
   if (stored && stored.version !== VERSION) {
     throw new SetupError(

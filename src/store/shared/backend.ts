@@ -95,7 +95,7 @@ export interface Backend {
   readonly concurrency: number;
   /** The database's time of day, in microseconds. */
   clock(): Promise<number>;
-  /** As `Rows.get`, outside any view: each value is durable, and not older than the last that was acknowledged. */
+  /** As `Rows.get`, outside any view: each value is at least the last that was acknowledged, and may not be durable. */
   glance(keys: readonly Bytes[], maxBytes: number): Promise<(Bytes | undefined)[]>;
   view(span: Span, inquiry?: Inquiry): View;
   /** Takes the claims and a free lane, or without claims all lanes, and then reads ahead. It holds nothing if it throws. */
