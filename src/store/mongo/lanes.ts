@@ -18,14 +18,20 @@ export interface LaneState {
   readonly wishes: readonly Wish[];
 }
 
-export interface Probed {
-  readonly latest: number;
+/** What every reply says of time. */
+interface Stamped {
   readonly operationTime: Timestamp;
   /** Proves to any router that the cluster's time has come that far. A cluster that has no keys yet gives none. */
   readonly $clusterTime: Document | undefined;
 }
 
-type ProbeReply = Omit<Probed, "latest"> & { readonly cursor: { readonly firstBatch: readonly Stored[] } };
+export interface Probed extends Stamped {
+  readonly latest: number;
+}
+
+interface ProbeReply extends Stamped {
+  readonly cursor: { readonly firstBatch: readonly Stored[] };
+}
 
 interface Stored {
   readonly _id: number;
@@ -81,8 +87,8 @@ export class Lanes {
 
   /** Gives the greatest time that every transaction from now on will find, and then the shard's last timestamp. */
   async probe(): Promise<Probed> {
-    const { cursor, operationTime, $clusterTime } = await this.database.run<ProbeReply>(PROBE);
-    return { latest: cursor.firstBatch[0]?.time ?? 0, operationTime, $clusterTime };
+    const { cursor, ...stamps } = await this.database.run<ProbeReply>(PROBE);
+    return { ...stamps, latest: cursor.firstBatch[0]?.time ?? 0 };
   }
 
   /** Every transaction from then on finds this time or a later one. It waits for none that is open. */
