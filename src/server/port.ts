@@ -27,6 +27,7 @@ export class Port {
   /** The sockets, plain or TLS, that a protocol has taken over. */
   readonly #speaking = new Set<Socket>();
   #traffic: Traffic | undefined;
+  #isDraining = false;
   #closing = false;
   #onQuiet: (() => void) | undefined;
 
@@ -64,6 +65,7 @@ export class Port {
     const drainMs = this.#traffic?.drainMs ?? 0;
     if (drainMs > 0) {
       this.log(`Draining: not ready, and serving for ${drainMs / 1000} s more.`);
+      this.#isDraining = true;
       this.#protocols?.http1.stopKeepingAlive();
       await new Promise((resolve) => setTimeout(resolve, drainMs));
     }
@@ -92,6 +94,7 @@ export class Port {
     const { openProtocols } = await import("./protocols.js");
     if (this.#closing) return;
     this.#protocols = openProtocols(gate, this.log);
+    if (this.#isDraining) this.#protocols.http1.stopKeepingAlive();
     for (const socket of this.#sockets) this.#greet(socket);
   }
 
