@@ -26,6 +26,15 @@ export class WireReader {
 
   /** The lower 32 bits of a varint, unsigned. The rest is left in `high`. */
   varint(): number {
+    // Nearly all are one byte, and this much is small enough to be inlined.
+    const first = this.position < this.end ? this.source.charCodeAt(this.position) : 0x80;
+    if (first >= 0x80) return this.#longVarint();
+    this.position++;
+    this.high = 0;
+    return first;
+  }
+
+  #longVarint(): number {
     let low = 0;
     let high = 0;
     for (let shift = 0; shift < 70; shift += 7) {
