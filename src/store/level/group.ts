@@ -1,6 +1,7 @@
-import { compareBytes, type Bytes } from "../../protocol/bytes.js";
+import type { Bytes } from "../../protocol/bytes.js";
 import type { Write } from "../buffered-batch.js";
 import { getEach } from "../get-each.js";
+import { scanThrough } from "../scan-through.js";
 import type { Range, Reader, Row, ScanOptions } from "../store.js";
 import type { LevelReader } from "./level-reader.js";
 
@@ -48,18 +49,9 @@ export class QueuedReader implements Reader {
     return Promise.resolve(getEach(keys, maxBytes, read));
   }
 
-  async scan(table: Bytes, range: Range, limit: number, options?: ScanOptions): Promise<Row[]> {
-    const queued = new Map<Bytes, Bytes | undefined>();
-    for (const group of this.groups) {
-      for (const [key, value] of group.tables.get(table) ?? []) {
-        if (key >= range.from && key < range.to) queued.set(key, value);
-      }
-    }
-    const stored = await this.stored.scan(table, range, limit + queued.size, { ...options, maxBytes: Infinity });
-    if (queued.size === 0) return stored;
-    const rows = stored.filter(({ key }) => !queued.has(key));
-    for (const [key, value] of queued) if (value !== undefined) rows.push({ key, value });
-    return rows.sort((a, b) => (options?.reverse ? -1 : 1) * compareBytes(a.key, b.key)).slice(0, limit);
+  scan(table: Bytes, range: Range, limit: number, options?: ScanOptions): Promise<Row[]> {
+    const queued = this.groups.flatMap((group) => [...(group.tables.get(table) ?? [])]);
+    return scanThrough(queued, (...rest) => this.stored.scan(table, range, ...rest), range, limit, options);
   }
 
   /** Only background work asks this, and it can wait for the disk. */

@@ -1,4 +1,5 @@
 import type { Bytes } from "../../protocol/bytes.js";
+import { scanThrough } from "../scan-through.js";
 import type { Range, Row, ScanOptions } from "../store.js";
 import type { Rows, Transaction } from "./backend.js";
 import { Convoy } from "./convoy.js";
@@ -41,14 +42,10 @@ export class GroupRows implements Rows {
     return values;
   }
 
-  async scan(range: Range, limit: number, options: ScanOptions): Promise<Row[]> {
-    const written = new Map([...this.writes].filter(([key]) => key >= range.from && key < range.to));
-    if (written.size === 0) return this.#read(() => this.transaction.scan(range, limit, options));
-    const enough = Math.min(limit + written.size, MAX_LIMIT);
-    const stored = await this.#read(() => this.transaction.scan(range, enough, { ...options, maxBytes: Infinity }));
-    const rows = stored.filter(({ key }) => !written.has(key));
-    for (const [key, value] of written) if (value !== undefined) rows.push({ key, value });
-    return rows.sort((a, b) => (a.key < b.key === !options.reverse ? -1 : 1)).slice(0, limit);
+  scan(range: Range, limit: number, options: ScanOptions): Promise<Row[]> {
+    const scanStored = (count: number, how: ScanOptions): Promise<Row[]> =>
+      this.#read(() => this.transaction.scan(range, Math.min(count, MAX_LIMIT), how));
+    return scanThrough(this.writes, scanStored, range, limit, options);
   }
 
   /** Refuses further reads. Gives the first failure of one, which voids whatever the updates made of it. */
