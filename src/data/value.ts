@@ -170,12 +170,9 @@ function readProperty(reader: WireReader): Property {
 }
 
 export function joinEntity(key: Bytes | undefined, properties: readonly Property[] = []): Bytes {
-  return (key === undefined ? "" : bytesField(ENTITY_KEY, key)) + joinProperties(properties);
-}
-
-/** An Entity without a key, in one piece. */
-export function joinProperties(properties: readonly Property[]): Bytes {
-  return properties.map((property) => mapEntry(PROPERTY, property)).join("");
+  // `join` gives one string, where `+` would leave the collector several for each property.
+  const entries = properties.map((property) => mapEntry(PROPERTY, property)).join("");
+  return key === undefined ? entries : bytesField(ENTITY_KEY, key) + entries;
 }
 
 /** One entry of a protobuf map from names to Values. */

@@ -13,7 +13,7 @@ import {
 } from "../../data/record.js";
 import { checkEntitySize } from "../../data/size.js";
 import { applyTransform, type Transform } from "../../data/transform.js";
-import { joinEntity, joinProperties, splitEntity, type Property } from "../../data/value.js";
+import { joinEntity, splitEntity, type Property } from "../../data/value.js";
 import type { Bytes } from "../../protocol/bytes.js";
 import { invalidArgument, StatusError } from "../../protocol/status.js";
 import type { Mutation } from "./mutation.js";
@@ -88,7 +88,7 @@ export class Change {
     }
 
     const encoded =
-      typeof properties === "string" ? properties : joinProperties(canonicalProperties(properties, place));
+      typeof properties === "string" ? properties : joinEntity(undefined, canonicalProperties(properties, place));
     const isSameLife = stored !== undefined && !this.#wasDeleted;
     const stamp = isSameLife
       ? { version: now.version, updateTime: now.updateTime, createTime: stored.createTime }

@@ -7,7 +7,7 @@ import type { Mask } from "../../data/property-path.js";
 import type { Rules } from "../../data/rules.js";
 import { readTime } from "../../data/time.js";
 import { readTransform, weightOf, type Transform } from "../../data/transform.js";
-import { joinProperties, splitEntity } from "../../data/value.js";
+import { joinEntity, splitEntity } from "../../data/value.js";
 import { toBytes, type Bytes } from "../../protocol/bytes.js";
 import type { Call } from "../../protocol/call.js";
 import {
@@ -91,7 +91,7 @@ function readMutation(message: MutationMessage, place: Place, first: number): Mu
   return {
     operation,
     key,
-    properties: joinProperties(canonicalProperties(entity.properties, place)),
+    properties: joinEntity(undefined, canonicalProperties(entity.properties, place)),
     mask: isDelete ? undefined : maskOf(message.propertyMask, rules),
     transforms: message.propertyTransforms.map((transform) => readTransform(transform, place)),
     precondition: readPrecondition(message, key),

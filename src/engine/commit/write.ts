@@ -134,6 +134,7 @@ async function writeKind(context: Context, batch: Batch, changes: readonly Chang
     const old = earlier === undefined ? undefined : propertiesOf(earlier);
     const next = record === undefined ? undefined : propertiesOf(record);
     const { before, after, omittedBytes } = revisionOf(key.path, old, next, indexes);
+    // The bytes left out overstate their entries, so only the whole entity can be refused.
     if (after && excessOf(key, after, omittedBytes, indexes, rules)) {
       const excess = excessOf(key, change.after!, 0, indexes, rules);
       if (excess) throw excess;
